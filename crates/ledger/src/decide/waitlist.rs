@@ -1,0 +1,123 @@
+//! What the ledger does by itself: moving waitlists, and whatever falls due.
+//!
+//! After every command, nobody on a waitlist could be given their seat. That is why an
+//! application never has to look at one.
+
+use std::collections::VecDeque;
+
+use super::{
+    judge::{Judge, Wish},
+    waited_slots,
+};
+use crate::{
+    Cause, Decision, Event, Ledger, Millis, Outcome, Seq, Stock, Waiter, WaitlistMode,
+    state::{Due, Slot},
+};
+
+impl Ledger {
+    /// Ends the holds and offers that have run out, and opens the reserved seats whose time has come.
+    pub fn settle(&mut self, now: Millis) {
+        while let Some(due) = self.first_due(now).cloned() {
+            match due {
+                Due::Lapse { person, slot } => {
+                    let seat = self.account(&person).seat(slot);
+                    let lapse = Decision {
+                        action: Cause::Lapse,
+                        items: [self.catalogue().at(slot).item.id.clone()].into(),
+                        outcome: Outcome::Lapsed,
+                        dropped: seat.map(|seat| self.grant_of(seat)).into_iter().collect(),
+                        person,
+                        ..Decision::default()
+                    };
+                    self.conclude(lapse, now);
+                }
+                Due::Release(slot) => {
+                    let item = self.catalogue().at(slot).item.id.clone();
+                    self.record(Event::Released { item }, now);
+                    self.serve_waitlists([slot].into(), now);
+                }
+                Due::PhaseChange => {
+                    self.record(Event::PhaseChanged, now);
+                    self.serve_waitlists(self.all_waitlists(), now);
+                }
+            }
+        }
+    }
+
+    pub(super) fn all_waitlists(&self) -> VecDeque<Slot> {
+        let stocks = (0..).zip(self.catalogue().iter());
+        stocks.filter(|(_, stock)| !stock.waitlist().is_empty()).map(|(slot, _)| slot).collect()
+    }
+
+    /// The waitlists that may move after a decision: those of the seats given up, and the person's
+    /// own, since a clash or a cap may have held them back.
+    pub(super) fn stirred_by(&self, decision: &Decision) -> VecDeque<Slot> {
+        if decision.dropped.is_empty() {
+            return VecDeque::new();
+        }
+        let freed = decision.dropped.iter().filter_map(|seat| self.catalogue().slot(&seat.item));
+        freed.chain(waited_slots(self.account(&decision.person))).collect()
+    }
+
+    pub(super) fn serve_waitlists(&mut self, mut stirred: VecDeque<Slot>, now: Millis) {
+        let rules = self.rules();
+        if rules.waitlist == WaitlistMode::Off || rules.waitlist_until.is_some_and(|end| now >= end)
+        {
+            return;
+        }
+        while let Some(slot) = stirred.pop_front() {
+            // Those passed over need no second look until a seat is given up.
+            let mut from = 0;
+            while let Some((since, promotion)) = self.next_promotion(slot, from, now) {
+                from = if promotion.dropped.is_empty() { since } else { 0 };
+                stirred.extend(self.stirred_by(&promotion));
+                self.record(Event::Decision(promotion), now);
+            }
+        }
+    }
+
+    /// The longest-waiting person who can have their seat, among all the items of a pool.
+    fn next_promotion(&self, slot: Slot, from: Seq, now: Millis) -> Option<(Seq, Decision)> {
+        let catalogue = self.catalogue();
+        let alone = [slot];
+        let pool = catalogue.at(slot).item.pool_name();
+        let mut best: Option<(Seq, Decision)> = None;
+        for &slot in pool.map_or(&alone[..], |name| catalogue.pool_members(name)) {
+            let stock = catalogue.at(slot);
+            if stock.item.capacity.is_some_and(|capacity| stock.taken >= capacity.into()) {
+                continue;
+            }
+            let before = best.as_ref().map_or(Seq::MAX, |(since, _)| *since);
+            let waiters = stock.waitlist().range(stock.waiting_before(from)..);
+            let found = waiters
+                .take_while(|waiter| waiter.since < before)
+                .find_map(|waiter| Some((waiter.since, self.promotion(stock, waiter, now)?)));
+            best = found.or(best);
+        }
+        best
+    }
+
+    fn promotion(&self, stock: &Stock, waiter: &Waiter, now: Millis) -> Option<Decision> {
+        let rules = self.rules();
+        let wish = Wish {
+            person: &waiter.person,
+            items: std::slice::from_ref(&stock.item.id),
+            drop: &waiter.drop,
+            quantity: waiter.wants.quantity,
+            credits: waiter.wants.credits,
+            until: (rules.waitlist == WaitlistMode::Offer).then(|| now.plus(rules.offer_for_ms)),
+            asked_earlier: true,
+        };
+        let mut decision = Decision::default();
+        Judge::new(self, &waiter.person, &[], now).ok()?.grant(&wish, &mut decision).ok()?;
+        Some(Decision {
+            person: waiter.person.clone(),
+            action: Cause::Promote,
+            items: wish.items.into(),
+            drop: waiter.drop.clone(),
+            outcome: if wish.until.is_some() { Outcome::Offered } else { Outcome::Granted },
+            left: wish.items.to_vec(),
+            ..decision
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! What the journal stores: outcomes, so that replaying them needs no rule.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::{
+    Answer, Code, Credits, Id, Ids, Item, Key, Millis, Outcome, Person, Refusal, RequestKey, Rules,
+    Seq, is_default,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "nearly every event is a decision")]
+pub enum Event {
+    Decision(Decision),
+    Item(Edited<Item>),
+    Person(Edited<Person>),
+    Rules(Edited<Rules>),
+    /// A list of people was imported for the first time.
+    PeopleListed,
+    KeyCreated(Key),
+    KeyRevoked {
+        name: Id,
+    },
+    /// The time came to open some of an item's reserved seats to everyone.
+    Released {
+        item: Id,
+    },
+    /// A phase opened or closed, which can change credit caps.
+    PhaseChanged,
+}
+
+/// The whole of a record, new or replaced.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Edited<T> {
+    pub by: Id,
+    pub record: Arc<T>,
+}
+
+/// What happened to one person's seats. `dropped` takes effect before `added`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Decision {
+    /// Empty for what the ledger did by itself.
+    #[serde(skip_serializing_if = "is_default")]
+    pub by: Id,
+    pub person: Id,
+    pub action: Cause,
+    /// The items that were asked about.
+    pub items: Ids,
+    /// The items offered in exchange. For a hold, an offer or a waitlist, they go later.
+    #[serde(skip_serializing_if = "SmallVec::is_empty")]
+    pub drop: Ids,
+    pub outcome: Outcome,
+    #[serde(skip_serializing_if = "SmallVec::is_empty")]
+    pub added: Grants,
+    #[serde(skip_serializing_if = "SmallVec::is_empty")]
+    pub dropped: Grants,
+    /// When the seats in `added` lapse, unless confirmed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub until: Option<Millis>,
+    /// Holds and offers that became grants.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub confirmed: Vec<Id>,
+    /// A new place on the waitlist of the one item in `items`, or new terms for an old place.
+    #[serde(skip_serializing_if = "is_default")]
+    pub joined: Option<Joined>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub position: Option<u32>,
+    /// Waitlists that the person is no longer on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<Id>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub refusal: Option<Arc<Refusal>>,
+    /// The rules that would have refused this, had they not been waived.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrode: Vec<Code>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<RequestKey>,
+}
+
+/// What led to a decision.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    #[default]
+    Apply,
+    Cancel,
+    Confirm,
+    /// Their turn came on a waitlist.
+    Promote,
+    Lapse,
+    /// Staff cancelled the item.
+    Withdraw,
+}
+
+pub type Grants = SmallVec<[Grant; 1]>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grant {
+    pub item: Id,
+    pub quantity: u32,
+    pub credits: Credits,
+    /// The group whose reserved seats this counts against.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reserved: Option<Id>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Joined {
+    pub quantity: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub credits: Option<Credits>,
+}
+
+impl Decision {
+    pub fn changed(&self) -> bool {
+        !(self.added.is_empty()
+            && self.dropped.is_empty()
+            && self.confirmed.is_empty()
+            && self.left.is_empty()
+            && self.joined.is_none())
+    }
+
+    pub fn answer(&self, seq: Seq) -> Answer {
+        let result = self.refusal.clone().map_or(Ok(self.outcome), Err);
+        Answer { result, changed: self.changed(), seq, position: self.position }
+    }
+}

@@ -1,0 +1,145 @@
+//! The ledger's state, and ways to read it.
+
+mod account;
+mod catalogue;
+mod keys;
+mod remembered;
+mod replay;
+mod shards;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+pub use account::{Account, Pending, Seat};
+pub(crate) use catalogue::Slot;
+pub use catalogue::{Catalogue, Stock, Waiter};
+pub use keys::Keys;
+use remembered::Remembered;
+use shards::Shards;
+
+use crate::{Credits, Event, Id, Item, Millis, People, Refusal, Rules, Seq};
+
+/// Items, people, rules and who holds what.
+///
+/// A clone takes microseconds at any size and shares memory until one side changes, so snapshots,
+/// exports and dry runs work on clones. The serialised form is a cache, not a stable format.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    seq: Seq,
+    catalogue: Catalogue,
+    accounts: Shards<Id, Account>,
+    people_listed: bool,
+    rules: Arc<Rules>,
+    keys: Keys,
+    remembered: Remembered,
+    due: Arc<BTreeSet<(Millis, Due)>>,
+    #[serde(skip)]
+    unstored: Vec<Event>,
+}
+
+/// Something that the passing of time brings about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Due {
+    Lapse { person: Id, slot: Slot },
+    Release(Slot),
+    PhaseChange,
+}
+
+impl Ledger {
+    /// The last event recorded or replayed.
+    pub fn seq(&self) -> Seq {
+        self.seq
+    }
+
+    pub fn catalogue(&self) -> &Catalogue {
+        &self.catalogue
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    /// Whether only people with a record can apply.
+    pub fn admits_only_listed(&self) -> bool {
+        self.rules.people.map_or(self.people_listed, |people| people == People::Listed)
+    }
+
+    /// Empty for someone who holds nothing and has no record.
+    pub fn account(&self, person: &str) -> &Account {
+        self.accounts.get(person).unwrap_or(&account::EMPTY)
+    }
+
+    /// The account of someone who may use the ledger, or who got a seat or a place while they could.
+    pub fn known_account(&self, person: &str) -> Result<&Account, Refusal> {
+        let account = self.account(person);
+        if account.is_empty() && self.admits_only_listed() {
+            return Err(Refusal::UnknownPerson { person: person.into() });
+        }
+        Ok(account)
+    }
+
+    /// Everyone with a record, a seat or a place on a waitlist, in no particular order.
+    pub fn accounts(&self) -> impl Iterator<Item = (&Id, &Account)> {
+        self.accounts.iter()
+    }
+
+    /// Each seat with its item and the credits that it counts for, oldest first.
+    pub fn seats_of<'a>(
+        &'a self,
+        account: &'a Account,
+    ) -> impl Iterator<Item = (&'a Item, &'a Seat, Credits)> {
+        account.seats.iter().map(|seat| {
+            let item = &*self.catalogue.at(seat.slot).item;
+            (item, seat, item.credits_for(Some(seat.chosen_credits)))
+        })
+    }
+
+    /// Each item waited for, with the person's position counted from 1.
+    pub fn waits_of<'a>(&'a self, account: &'a Account) -> impl Iterator<Item = (&'a Item, usize)> {
+        account.waits.iter().map(|&(slot, since)| {
+            let stock = self.catalogue.at(slot);
+            (&*stock.item, stock.waiting_before(since) + 1)
+        })
+    }
+
+    /// Who holds an item, in the order that they got it. Looks at every person.
+    pub fn holders(&self, item: &str) -> Vec<(&Id, &Seat)> {
+        let slot = self.catalogue.slot(item);
+        let seats = self.accounts().filter_map(|(id, account)| Some((id, account.seat(slot?)?)));
+        let mut holders: Vec<_> = seats.collect();
+        holders.sort_unstable_by_key(|(_, seat)| seat.seq);
+        holders
+    }
+
+    /// When [`Self::settle`] next has something to do.
+    pub fn wake_at(&self) -> Option<Millis> {
+        self.due.first().map(|&(at, _)| at)
+    }
+
+    /// The events recorded since the last call, to be stored before anyone is answered.
+    pub fn take_events(&mut self) -> impl Iterator<Item = Event> {
+        self.unstored.drain(..)
+    }
+
+    pub(crate) fn first_due(&self, now: Millis) -> Option<&Due> {
+        self.due.first().filter(|(at, _)| *at <= now).map(|(_, due)| due)
+    }
+
+    pub(crate) fn remembered(&self) -> &Remembered {
+        &self.remembered
+    }
+
+    pub(crate) fn has_listed_people(&self) -> bool {
+        self.people_listed
+    }
+
+    pub(crate) fn record(&mut self, event: Event, now: Millis) {
+        self.replay(&event, now);
+        self.unstored.push(event);
+    }
+}

@@ -1,0 +1,160 @@
+//! The only code that changes state. It judges nothing and cannot fail.
+
+use std::sync::Arc;
+
+use super::{Account, Due, Ledger, Pending, Seat, Slot, Waiter, account::Terms};
+use crate::{Decision, Event, Id, Item, Millis, Outcome, Rules};
+
+impl Ledger {
+    /// Applies the next event of the journal, which was recorded at `at`.
+    pub fn replay(&mut self, event: &Event, at: Millis) {
+        self.seq += 1;
+        match event {
+            Event::Decision(decision) => {
+                if decision.changed() {
+                    self.change_account(decision);
+                }
+                if let Some(key) = decision.key {
+                    self.remembered.remember(key, decision.answer(self.seq), at);
+                }
+            }
+            Event::Item(edited) => self.put_item(&edited.record, at),
+            Event::Person(edited) => {
+                let id = &edited.record.id;
+                let account = self.accounts.shard_mut(id).entry(id.clone()).or_default();
+                account.record = Some(edited.record.clone());
+            }
+            Event::Rules(edited) => self.put_rules(&edited.record, at),
+            Event::PeopleListed => self.people_listed = true,
+            Event::KeyCreated(key) => self.keys.add(key.clone()),
+            Event::KeyRevoked { name } => self.keys.remove(name),
+            Event::Released { item } => {
+                if let Some(slot) = self.catalogue.slot(item) {
+                    let due = Arc::make_mut(&mut self.due);
+                    for until in
+                        releases(&self.catalogue.at(slot).item).filter(|&until| until <= at)
+                    {
+                        due.remove(&(until, Due::Release(slot)));
+                    }
+                }
+            }
+            Event::PhaseChanged => {
+                let due = Arc::make_mut(&mut self.due);
+                for edge in cap_changes(&self.rules).filter(|&edge| edge <= at) {
+                    due.remove(&(edge, Due::PhaseChange));
+                }
+            }
+        }
+    }
+
+    fn put_item(&mut self, item: &Arc<Item>, at: Millis) {
+        let (slot, old) = self.catalogue.put(item.clone());
+        let old_times = old.iter().flat_map(|old| releases(old));
+        self.reschedule(&Due::Release(slot), old_times, releases(item), at);
+    }
+
+    fn put_rules(&mut self, rules: &Arc<Rules>, at: Millis) {
+        let old = std::mem::replace(&mut self.rules, rules.clone());
+        self.reschedule(&Due::PhaseChange, cap_changes(&old), cap_changes(rules), at);
+    }
+
+    fn reschedule(
+        &mut self,
+        what: &Due,
+        old: impl Iterator<Item = Millis>,
+        new: impl Iterator<Item = Millis>,
+        now: Millis,
+    ) {
+        for time in old {
+            Arc::make_mut(&mut self.due).remove(&(time, what.clone()));
+        }
+        for time in new.filter(|&time| time > now) {
+            Arc::make_mut(&mut self.due).insert((time, what.clone()));
+        }
+    }
+
+    fn change_account(&mut self, decision: &Decision) {
+        let Self { accounts, catalogue, due, seq, .. } = self;
+        let person = &decision.person;
+        let shard = accounts.shard_mut(person);
+        let account = shard.entry(person.clone()).or_default();
+        let lapse = |until, slot| (until, Due::Lapse { person: person.clone(), slot });
+
+        for grant in &decision.dropped {
+            let Some(index) = seat_index(account, catalogue.slot(&grant.item)) else { continue };
+            let seat = account.seats.remove(index);
+            catalogue.count(&seat, -1);
+            if let Some(pending) = seat.pending() {
+                Arc::make_mut(due).remove(&lapse(pending.until, seat.slot));
+            }
+        }
+        for grant in &decision.added {
+            let Some(slot) = catalogue.slot(&grant.item) else { continue };
+            let pending = decision.until.map(|until| {
+                Arc::make_mut(due).insert(lapse(until, slot));
+                let is_offer = decision.outcome == Outcome::Offered;
+                Pending { until, is_offer, drop: decision.drop.clone() }
+            });
+            let terms = (pending.is_some() || grant.reserved.is_some())
+                .then(|| Box::new(Terms { reserved: grant.reserved.clone(), pending }));
+            let (quantity, chosen_credits) = (grant.quantity, grant.credits);
+            let seat = Seat { slot, quantity, chosen_credits, seq: *seq, terms };
+            catalogue.count(&seat, 1);
+            account.seats.push(seat);
+        }
+        for item in &decision.confirmed {
+            let Some(index) = seat_index(account, catalogue.slot(item)) else { continue };
+            let seat = &mut account.seats[index];
+            if let Some(pending) = seat.terms.as_mut().and_then(|terms| terms.pending.take()) {
+                Arc::make_mut(due).remove(&lapse(pending.until, seat.slot));
+            }
+        }
+
+        let place = |account: &Account, slot: Option<Slot>| slot.zip(account.waits_since(slot?));
+        for item in &decision.left {
+            let Some((slot, since)) = place(account, catalogue.slot(item)) else { continue };
+            account.waits.retain(|wait| wait.0 != slot);
+            let index = catalogue.at(slot).waiting_before(since);
+            catalogue.at_mut(slot).waitlist_mut().remove(index);
+        }
+        if let Some(wants) = decision.joined
+            && let Some(slot) = decision.items.first().and_then(|item: &Id| catalogue.slot(item))
+        {
+            let since = account.waits_since(slot).unwrap_or(*seq);
+            let waiter =
+                Waiter { since, person: person.clone(), wants, drop: decision.drop.clone() };
+            let index = catalogue.at(slot).waiting_before(since);
+            let waitlist = catalogue.at_mut(slot).waitlist_mut();
+            match waitlist.get_mut(index) {
+                Some(old_terms) => *old_terms = waiter,
+                None => {
+                    waitlist.push_back(waiter);
+                    account.waits.push((slot, since));
+                }
+            }
+        }
+
+        if account.is_empty() {
+            shard.remove(person);
+        }
+    }
+}
+
+fn seat_index(account: &Account, slot: Option<Slot>) -> Option<usize> {
+    account.seats.iter().position(|seat| Some(seat.slot) == slot)
+}
+
+fn releases(item: &Item) -> impl Iterator<Item = Millis> {
+    item.reserved.iter().filter_map(|reserve| Some(reserve.until?.at))
+}
+
+/// The times at which someone's credit cap can change, and with it their turn on a waitlist.
+fn cap_changes(rules: &Rules) -> impl Iterator<Item = Millis> {
+    let any_cap = rules.phases.iter().any(|phase| phase.max_credits.is_some());
+    rules
+        .phases
+        .iter()
+        .filter(move |_| any_cap)
+        .flat_map(|phase| [phase.opens, phase.closes])
+        .flatten()
+}
