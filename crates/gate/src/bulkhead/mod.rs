@@ -1,0 +1,188 @@
+//! A cap on the calls that run at once.
+
+mod held;
+mod pool;
+mod relay;
+mod slots;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Request;
+use tokio::time::{Instant, timeout_at};
+
+use self::pool::{Lane, Slot};
+pub use self::pool::{Pool, StreamSlot};
+use self::slots::Outlook;
+use crate::body::Body;
+use crate::breaker::Breaker;
+use crate::clock::after;
+use crate::layer::{Answer, Guard, Next};
+use crate::refusal::Refusal;
+use crate::stats::{Meter, Stats};
+
+/// Lets a fixed number of calls run at once, queues a few more in order, and refuses the rest.
+///
+/// Clones share one limit, queue and set of counters.
+///
+/// As a layer, it holds a call's slot until the service has finished, body included, even if the
+/// client has left or was told 504. A slow client holds no slot: up to 1 MiB of the request is read
+/// before one is taken, and as much of the response is read ahead.
+///
+/// ```
+/// use axum::{Router, routing::post};
+/// use rushline_gate::Bulkhead;
+///
+/// let app: Router = Router::new()
+///     .route("/checkout", post(async || "paid").layer(Bulkhead::new(25).queue(100)));
+/// ```
+///
+/// [`run`](Self::run) guards any future:
+///
+/// ```
+/// use rushline_gate::{Bulkhead, Refusal};
+/// use std::time::Duration;
+///
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// let payments = Bulkhead::new(25).timeout(Duration::from_secs(2));
+///
+/// assert_eq!(payments.run(async { "receipt" }).await, Ok("receipt"));
+/// assert_eq!(payments.run(std::future::pending::<()>()).await, Err(Refusal::Timeout));
+/// assert_eq!(payments.stats().timeouts, 1);
+/// # }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Bulkhead(Arc<Settings>);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    lane: Arc<Lane>,
+    queue_timeout: Duration,
+    timeout: Option<Duration>,
+    cancel_at_timeout: bool,
+    give_up: Duration,
+    /// A gate's breaker sits between the slot and the timeout.
+    pub breaker: Option<Breaker>,
+    pub meter: Meter,
+}
+
+impl Bulkhead {
+    /// Runs at most `limit` calls at once, with no queue and no timeout.
+    pub fn new(limit: usize) -> Self {
+        Pool::new(usize::MAX).bulkhead(limit)
+    }
+
+    fn of(lane: Lane) -> Self {
+        Self(Arc::new(Settings {
+            meter: Meter { counters: Arc::clone(&lane.counters), observe: false },
+            lane: Arc::new(lane),
+            queue_timeout: Duration::from_secs(60),
+            timeout: None,
+            cancel_at_timeout: false,
+            give_up: Duration::from_mins(5),
+            breaker: None,
+        }))
+    }
+
+    /// Changes the limit, for every clone. Calls that hold a slot keep it.
+    #[must_use]
+    pub fn limit(self, limit: usize) -> Self {
+        let Lane { pool, id, .. } = &*self.0.lane;
+        pool.change(|slots| slots.lanes[*id].limit = limit);
+        self
+    }
+
+    /// Lets `length` calls wait for a slot, first in, first out. This too is for every clone.
+    #[must_use]
+    pub fn queue(self, length: usize) -> Self {
+        let Lane { pool, id, .. } = &*self.0.lane;
+        pool.change(|slots| slots.lanes[*id].queue = length);
+        self
+    }
+
+    /// Refuses a call that has waited this long for a slot. The default is a minute.
+    #[must_use]
+    pub fn queue_timeout(self, length: Duration) -> Self {
+        self.with(|settings| settings.queue_timeout = length)
+    }
+
+    /// Limits the wait for an answer once a call has its slot, as [`Timeout`](crate::Timeout) does.
+    #[must_use]
+    pub fn timeout(self, length: Duration) -> Self {
+        self.with(|settings| settings.timeout = Some(length))
+    }
+
+    /// Makes the layer drop a call, and free its slot, at the timeout, and also when the response
+    /// body stalls for that long. This suits a client, where the caller needs the protection.
+    #[must_use]
+    pub fn cancel_at_timeout(self) -> Self {
+        self.with(|settings| settings.cancel_at_timeout = true)
+    }
+
+    /// Sets the silence after which the layer counts a call as overdue. It drops one overdue call
+    /// in each such period, and all of them when the service answers another. The default is five
+    /// minutes; `Duration::MAX` is never.
+    #[must_use]
+    pub fn give_up(self, silence: Duration) -> Self {
+        self.with(|settings| settings.give_up = silence)
+    }
+
+    /// Runs `work` in a slot.
+    ///
+    /// `work` may borrow, so unlike a request behind the layer it cannot outlive its caller: it is
+    /// dropped at the timeout, or with this future. To have it finish anyway, spawn the whole call.
+    pub async fn run<F: IntoFuture>(&self, work: F) -> Result<F::Output, Refusal> {
+        let Settings { lane, queue_timeout, timeout, meter, .. } = &*self.0;
+        let _slot = Slot::acquire(&**lane, None, *queue_timeout, meter).await?;
+        meter.counters.calls.up();
+        let began = Instant::now();
+        let output = match *timeout {
+            Some(length) => timeout_at(after(began, length), work).await.ok(),
+            None => Some(work.await),
+        };
+        meter.counters.took(began.elapsed());
+        output.ok_or_else(|| {
+            meter.counters.timeouts.up();
+            Refusal::Timeout
+        })
+    }
+
+    /// Whether a new call would be refused now.
+    pub fn is_full(&self) -> bool {
+        let Lane { pool, id, .. } = &*self.0.lane;
+        pool.read(|slots| slots.outlook(*id, None) == Outlook::Refuse)
+    }
+
+    /// The counters.
+    pub fn stats(&self) -> Stats {
+        let Lane { pool, id, counters, .. } = &*self.0.lane;
+        pool.read(|slots| {
+            let lane = &slots.lanes[*id];
+            Stats {
+                running: lane.running as u64,
+                queued: lane.queued() as u64,
+                peak: lane.peak as u64,
+                ..counters.stats()
+            }
+        })
+    }
+
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+
+    pub(crate) fn meter(&self) -> &Meter {
+        &self.0.meter
+    }
+}
+
+impl Guard for Bulkhead {
+    fn guard<N: Next>(
+        self,
+        request: Request<Body>,
+        next: N,
+    ) -> impl Future<Output = Answer<N::Error>> + Send {
+        held::guard(self.0, request, next)
+    }
+}

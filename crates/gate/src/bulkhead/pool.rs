@@ -1,0 +1,270 @@
+//! Slots that tasks can wait for.
+
+use std::ops::Deref;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::Bulkhead;
+use super::slots::{LaneId, Outlook, Slots, Ticket};
+use crate::call::Call;
+use crate::clock::after;
+use crate::refusal::Refusal;
+use crate::stats::{Counters, Meter};
+use crate::visitor::Visitor;
+
+type Wake = oneshot::Sender<()>;
+
+/// An overall limit that several bulkheads share, such as a server's threads.
+///
+/// When it is contended, a freed slot goes to the bulkhead that holds the fewest. Clones share the
+/// pool and its settings, and a setting can be changed while calls run.
+///
+/// ```
+/// let threads = rushline_gate::Pool::new(500).per_session(6);
+/// let checkout = threads.bulkhead(25).queue(100);
+/// let everything_else = threads.bulkhead(500).queue(1_000);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pool(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    slots: Mutex<Slots<Wake>>,
+    streams: AtomicUsize,
+    most_streams: AtomicUsize,
+}
+
+impl Pool {
+    /// A pool of `limit` slots.
+    pub fn new(limit: usize) -> Self {
+        let slots = Mutex::new(Slots::new(limit));
+        Self(Arc::new(Shared { slots, streams: 0.into(), most_streams: 10_000.into() }))
+    }
+
+    /// Changes the limit. Calls that hold a slot keep it.
+    #[must_use]
+    pub fn limit(self, limit: usize) -> Self {
+        self.change(|slots| slots.limit = limit);
+        self
+    }
+
+    /// Lets one session hold at most `slots`. Its other requests wait, without holding up anyone
+    /// else's. By default there is no such limit.
+    #[must_use]
+    pub fn per_session(self, slots: usize) -> Self {
+        self.change(|all| all.per_session = slots);
+        self
+    }
+
+    /// Caps the open WebSockets and event streams, which give back their slots at the response
+    /// head. The default is 10,000.
+    #[must_use]
+    pub fn streams(self, limit: usize) -> Self {
+        self.0.most_streams.store(limit, Relaxed);
+        self
+    }
+
+    /// A new bulkhead that takes at most `limit` of this pool's slots.
+    pub fn bulkhead(&self, limit: usize) -> Bulkhead {
+        let id = self.0.slots.lock().add_lane(limit);
+        let (counters, overdue, answered, next_take_back) = Default::default();
+        Bulkhead::of(Lane { pool: self.clone(), id, counters, overdue, answered, next_take_back })
+    }
+
+    /// How many slots are held now, in all of its bulkheads.
+    pub fn running(&self) -> usize {
+        self.0.slots.lock().running
+    }
+
+    pub(super) fn change(&self, change: impl FnOnce(&mut Slots<Wake>)) {
+        let mut slots = self.0.slots.lock();
+        change(&mut slots);
+        slots.reconsider(wake);
+    }
+
+    pub(super) fn read<T>(&self, read: impl FnOnce(&Slots<Wake>) -> T) -> T {
+        read(&self.0.slots.lock())
+    }
+}
+
+fn wake(waiter: Wake) {
+    // A waiter that has just gone finds that it was granted the slot, and gives it back.
+    let _ = waiter.send(());
+}
+
+/// One bulkhead's part of a pool.
+#[derive(Debug)]
+pub(super) struct Lane {
+    pub pool: Pool,
+    pub id: LaneId,
+    pub counters: Arc<Counters>,
+    overdue: AtomicUsize,
+    answered: Notify,
+    next_take_back: Mutex<Option<Instant>>,
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        self.pool.0.slots.lock().lanes[self.id].in_use = false;
+    }
+}
+
+impl Lane {
+    /// The service answered, so the calls that it has long been silent on are lost, not slow.
+    pub(super) fn note_answer(&self) {
+        if self.overdue.load(Relaxed) > 0 {
+            self.answered.notify_waiters();
+        }
+    }
+
+    /// Ends when an overdue slot may be taken back: one in each `interval` while the service stays
+    /// silent, since each may cost it another thread, and all of them once it answers.
+    pub(super) async fn take_back(&self, interval: Duration) {
+        struct Overdue<'a>(&'a AtomicUsize);
+        impl Drop for Overdue<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Relaxed);
+            }
+        }
+
+        let mut answered = pin!(self.answered.notified());
+        self.overdue.fetch_add(1, Relaxed);
+        let _counted = Overdue(&self.overdue);
+        while let Some(turn) = self.claim_take_back(interval) {
+            if timeout_at(turn, &mut answered).await.is_ok() {
+                return;
+            }
+        }
+    }
+
+    /// `None` if it is the caller's turn; otherwise when to ask again.
+    fn claim_take_back(&self, interval: Duration) -> Option<Instant> {
+        let (mut next, now) = (self.next_take_back.lock(), Instant::now());
+        next.filter(|&next| next > now).or_else(|| {
+            *next = Some(after(now, interval));
+            None
+        })
+    }
+
+    /// A place among the pool's open streams, if one is left.
+    pub(super) fn stream_slot(self: &Arc<Self>, observe: bool) -> Option<StreamSlot> {
+        let Shared { streams, most_streams, .. } = &*self.pool.0;
+        let fits = streams.fetch_add(1, Relaxed) < most_streams.load(Relaxed);
+        self.counters.streams.up();
+        let slot = StreamSlot { _place: Arc::new(StreamPlace(Arc::clone(self))) };
+        if !fits {
+            self.counters.refused.up();
+        }
+        (fits || observe).then_some(slot)
+    }
+}
+
+/// Counts a WebSocket against [`Pool::streams`] until its last clone is dropped.
+///
+/// A bulkhead leaves one in the extensions of a 101 response, for whoever runs the connection.
+#[derive(Clone, Debug)]
+pub struct StreamSlot {
+    _place: Arc<StreamPlace>,
+}
+
+#[derive(Debug)]
+struct StreamPlace(Arc<Lane>);
+
+impl Drop for StreamPlace {
+    fn drop(&mut self) {
+        self.0.pool.0.streams.fetch_sub(1, Relaxed);
+        self.0.counters.streams.down();
+    }
+}
+
+/// A slot, or a place in the queue for one. Dropping it gives back either.
+pub(super) struct Slot<L: Deref<Target = Lane>> {
+    pub lane: L,
+    session: Option<Visitor>,
+    ticket: Option<Ticket>,
+}
+
+impl<L: Deref<Target = Lane>> Drop for Slot<L> {
+    fn drop(&mut self) {
+        let Lane { pool, id, .. } = &*self.lane;
+        pool.0.slots.lock().leave(*id, self.session.as_ref(), self.ticket, wake);
+    }
+}
+
+/// A slot, which is not to be used before its grant arrives, if it has one.
+type Entered<L> = (Slot<L>, Option<oneshot::Receiver<()>>);
+
+impl<L: Deref<Target = Lane> + Clone> Slot<L> {
+    pub(super) async fn acquire(
+        lane: L,
+        call: Option<&Call>,
+        patience: Duration,
+        meter: &Meter,
+    ) -> Result<Self, Refusal> {
+        let session = call.and_then(|call| call.visitor.clone()).filter(Visitor::is_session);
+        if meter.observe {
+            return Ok(Self::observe(lane, session));
+        }
+        let slot = match Self::enter(lane, session, None) {
+            Some((slot, None)) => return Ok(slot),
+            // Boxed, so that the calls that do not wait carry no room for it.
+            Some(waiting) => Box::pin(timeout(patience, Self::wait(waiting, call))).await.ok(),
+            None => None,
+        };
+        call.inspect(|call| call.set_queued(false));
+        slot.flatten().ok_or_else(|| {
+            meter.counters.refused.up();
+            Refusal::Busy
+        })
+    }
+
+    fn enter(lane: L, session: Option<Visitor>, earlier: Option<Ticket>) -> Option<Entered<L>> {
+        let mut slots = lane.pool.0.slots.lock();
+        let (ticket, grant) = match slots.outlook(lane.id, session.as_ref()) {
+            Outlook::Run => {
+                slots.start(lane.id, session.as_ref());
+                (None, None)
+            }
+            Outlook::Refuse if earlier.is_none() => return None,
+            Outlook::Wait | Outlook::Refuse => {
+                let (wake, grant) = oneshot::channel();
+                (Some(slots.wait(lane.id, session.as_ref(), earlier, wake)), Some(grant))
+            }
+        };
+        drop(slots);
+        Some((Self { lane, session, ticket }, grant))
+    }
+
+    async fn wait((mut slot, mut grant): Entered<L>, call: Option<&Call>) -> Option<Self> {
+        slot.lane.counters.waited.up();
+        call.inspect(|call| call.set_queued(true));
+        while let Some(granted) = grant {
+            granted.await.ok()?;
+            let Some(call) = call.filter(|call| !call.is_wanted()) else { break };
+            // Its client has left. Others go first, and a repeat can still take up its place.
+            let (lane, session, ticket) = (slot.lane.clone(), slot.session.clone(), slot.ticket);
+            drop(slot);
+            call.wanted().await;
+            (slot, grant) = Self::enter(lane, session, ticket)?;
+        }
+        Some(slot)
+    }
+
+    fn observe(lane: L, session: Option<Visitor>) -> Self {
+        let mut slots = lane.pool.0.slots.lock();
+        match slots.outlook_if_enforced(lane.id, session.as_ref()) {
+            Outlook::Run => {}
+            Outlook::Wait => lane.counters.waited.up(),
+            Outlook::Refuse => lane.counters.refused.up(),
+        }
+        slots.start(lane.id, session.as_ref());
+        drop(slots);
+        Self { lane, session, ticket: None }
+    }
+}

@@ -1,0 +1,11 @@
+//! The guards as their users call them, on a paused clock.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "test helpers")]
+
+mod axum_app;
+mod breaker;
+mod bulkhead;
+mod merging;
+mod observe;
+mod repeats;
+mod site;
