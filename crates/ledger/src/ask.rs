@@ -106,6 +106,20 @@ impl Ask {
     }
 }
 
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Granted => "granted",
+            Self::Waitlisted => "waitlisted",
+            Self::Held => "held",
+            Self::Offered => "offered",
+            Self::Cancelled => "cancelled",
+            Self::Lapsed => "lapsed",
+            Self::Refused => "refused",
+        }
+    }
+}
+
 impl Answer {
     pub fn code(&self) -> Option<Code> {
         self.result.as_ref().err().map(|refusal| refusal.code())

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Slot;
-use crate::{Credits, Id, Ids, Millis, Person, Seq, records::ANYONE};
+use crate::{Credits, Id, Ids, Millis, Outcome, Person, Seq, records::ANYONE};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -70,6 +70,15 @@ impl Account {
 }
 
 impl Seat {
+    /// `Granted`, `Held` or `Offered`.
+    pub fn state(&self) -> Outcome {
+        match self.pending() {
+            None => Outcome::Granted,
+            Some(Pending { is_offer: true, .. }) => Outcome::Offered,
+            Some(_) => Outcome::Held,
+        }
+    }
+
     pub fn pending(&self) -> Option<&Pending> {
         self.terms.as_ref()?.pending.as_ref()
     }

@@ -1,0 +1,73 @@
+//! State that any number of processes share by taking turns on a journal.
+//!
+//! Each process holds a [`Machine`] in memory. In a turn, its [`Driver`] takes the [`Store`]'s
+//! write lock, replays what others appended, decides, appends, commits, and only then answers.
+//! A server puts a [`Journal`] in front of the driver, so that one commit serves many requests.
+
+mod backup;
+mod batch;
+mod driver;
+mod queue;
+mod scan;
+mod snapshot;
+mod sqlite;
+mod stats;
+mod store;
+mod worker;
+
+use rushline_ledger::{Event, Ledger, Millis};
+use serde::{Serialize, de::DeserializeOwned};
+
+pub use backup::{back_up, copy, ensure_empty, open_backup};
+pub use batch::{Batch, Hash, Head};
+pub use driver::{Driver, Failure};
+pub use queue::{Journal, QUEUE_LIMIT, Unavailable};
+pub use scan::{Entry, Scan, verify};
+pub use sqlite::Sqlite;
+pub use store::{Anchor, CommitError, IfAbsent, Lane, Location, Page, Store, StoreError, Turn};
+
+/// The version of what is stored. A store with a higher one is refused.
+pub const FORMAT: u32 = 1;
+
+/// State that changes only by events. Snapshots are written from clones, so cloning must be cheap.
+pub trait Machine: Clone + Default + Send + Serialize + DeserializeOwned + 'static {
+    type Event: Serialize + DeserializeOwned + Send;
+
+    /// The name of its journal in the store.
+    const JOURNAL: &'static str;
+    /// Raised whenever the serialised state changes shape. Other snapshots are passed over.
+    const SNAPSHOT_LAYOUT: u32;
+    /// Whether entries are kept once a snapshot covers them.
+    const KEEPS_HISTORY: bool;
+
+    fn replay(&mut self, event: &Self::Event, at: Millis);
+    /// Decides whatever is due. Called first in each turn.
+    fn settle(&mut self, now: Millis);
+    fn wake_at(&self) -> Option<Millis>;
+    /// The events that it has applied to itself since the last call.
+    fn take_events(&mut self) -> impl Iterator<Item = Self::Event>;
+}
+
+impl Machine for Ledger {
+    type Event = Event;
+
+    const JOURNAL: &'static str = "ledger";
+    const SNAPSHOT_LAYOUT: u32 = 1;
+    const KEEPS_HISTORY: bool = true;
+
+    fn replay(&mut self, event: &Event, at: Millis) {
+        self.replay(event, at);
+    }
+
+    fn settle(&mut self, now: Millis) {
+        self.settle(now);
+    }
+
+    fn wake_at(&self) -> Option<Millis> {
+        self.wake_at()
+    }
+
+    fn take_events(&mut self) -> impl Iterator<Item = Event> {
+        self.take_events()
+    }
+}

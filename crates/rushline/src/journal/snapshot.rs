@@ -1,0 +1,66 @@
+//! Snapshots: a machine's whole state at one entry, so that starting need not replay everything.
+
+use super::{Head, Lane, Machine, Store, StoreError};
+
+const CHECKSUM: usize = blake3::OUT_LEN;
+
+pub(super) struct Snapshot<M> {
+    pub machine: M,
+    pub head: Head,
+    pub bytes: u64,
+}
+
+/// The newest snapshot, if it is whole and belongs to this journal.
+pub(super) fn load<M: Machine>(store: &dyn Store) -> Result<Option<Snapshot<M>>, StoreError> {
+    let Some(bytes) = store.load_snapshot(M::JOURNAL)? else { return Ok(None) };
+    let passed_over = |why: &str| {
+        tracing::warn!(journal = M::JOURNAL, "replaying the whole journal: the snapshot {why}");
+        Ok(None)
+    };
+    let body =
+        bytes.split_last_chunk::<CHECKSUM>().filter(|(body, sum)| blake3::hash(body) == **sum);
+    let Some((body, _)) = body else { return passed_over("is damaged") };
+    let Some(body) = body.strip_prefix(&M::SNAPSHOT_LAYOUT.to_le_bytes()) else {
+        return passed_over("is from another release");
+    };
+    let Ok((head, machine)) = rmp_serde::from_slice::<(Head, M)>(body) else {
+        return passed_over("cannot be read");
+    };
+    let page = store.read(Lane::Turns, M::JOURNAL, head.seq, 0)?;
+    if page.end < head.seq {
+        // A snapshot is written after its entries, so these were once there.
+        return Err(StoreError::missing_after(page.end));
+    }
+    if page.start() != head {
+        return passed_over("is of another history");
+    }
+    Ok(Some(Snapshot { machine, head, bytes: bytes.len() as u64 }))
+}
+
+/// Stores a snapshot unless another process has stored one since `known`, and gives its size.
+pub(super) fn save<M: Machine>(
+    store: &dyn Store,
+    machine: M,
+    head: Head,
+    known: Head,
+) -> Result<Option<u64>, StoreError> {
+    let stored = store.snapshot_seq(M::JOURNAL)?;
+    let halfway = known.seq.midpoint(head.seq);
+    if stored.is_some_and(|seq| seq > halfway) {
+        return Ok(None);
+    }
+    let mut bytes = M::SNAPSHOT_LAYOUT.to_le_bytes().to_vec();
+    rmp_serde::encode::write_named(&mut bytes, &(head, machine))
+        .map_err(|error| StoreError::Unavailable(error.to_string()))?;
+    bytes.extend(blake3::hash(&bytes).as_bytes());
+    // A restore or a failover may have taken these entries away in the meantime.
+    if store.read(Lane::Side, M::JOURNAL, head.seq, 0)?.start() != head {
+        return Ok(None);
+    }
+    store.save_snapshot(M::JOURNAL, head.seq, &bytes)?;
+    // Stopping at the snapshot before leaves other processes time to catch up.
+    if let Some(previous) = stored.filter(|_| !M::KEEPS_HISTORY) {
+        store.forget_before(M::JOURNAL, previous)?;
+    }
+    Ok(Some(bytes.len() as u64))
+}
