@@ -1,3 +1,13 @@
 //! The `rushline` program. This library is how its tests reach inside; it is not a stable API.
 
+pub mod api;
+pub mod check;
+pub mod cli;
+pub mod clock;
+pub mod config;
+pub mod desk;
+pub mod diagnostic;
+pub mod journal;
+pub mod problem;
+pub mod server;
 pub mod sheets;

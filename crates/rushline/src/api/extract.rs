@@ -1,0 +1,161 @@
+//! The parts of a request, each with a refusal that names what is wrong.
+
+use axum::{
+    body::{Body, Bytes},
+    extract::{FromRequest, FromRequestParts, Path, Request},
+};
+use http::{HeaderMap, StatusCode, header, request::Parts};
+use http_body::Body as _;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use rushline_ledger::{Id, LONGEST_ID, Role, is_id};
+use serde::de::DeserializeOwned;
+
+use super::Api;
+use crate::{
+    desk::{Caller, DeskError},
+    problem::Problem,
+};
+
+pub const LARGEST_BODY: usize = 1 << 20;
+
+/// A caller with any role.
+pub struct Viewer(pub Caller);
+
+/// A caller who may edit and override.
+pub struct Operator(pub Caller);
+
+/// The `{id}` in the path.
+pub struct PathId(pub Id);
+
+pub struct Query<T>(pub T);
+
+/// A JSON body, whatever its content type says: `curl -d` should just work.
+pub struct Json<T>(pub T);
+
+impl Api {
+    pub(super) async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
+        let value = headers.get(header::AUTHORIZATION).map_or(&[][..], |value| value.as_bytes());
+        match value.split_at_checked("bearer ".len()) {
+            Some((scheme, secret)) if scheme.eq_ignore_ascii_case(b"bearer ") => {
+                Ok(self.desk.authenticate(secret.trim_ascii()).await?)
+            }
+            _ => Err(DeskError::Unauthenticated.into()),
+        }
+    }
+
+    pub(super) async fn json<T: DeserializeOwned>(&self, body: Body) -> Result<T, Problem> {
+        let bytes = self.bytes(body).await?;
+        serde_json::from_slice(&bytes).map_err(|error| {
+            // Tracking the field costs time, so only a bad body is read again for it.
+            let mut again = serde_json::Deserializer::from_slice(&bytes);
+            let field = serde_path_to_error::deserialize::<_, T>(&mut again).err();
+            match field.filter(|field| error.is_data() && field.path().iter().len() > 0) {
+                Some(field) => Problem::bad_request(format!("`{}`: {error}.", field.path())),
+                None => {
+                    Problem::bad_request(format!("The body is not the JSON expected: {error}."))
+                }
+            }
+        })
+    }
+
+    async fn bytes(&self, body: Body) -> Result<Bytes, Problem> {
+        let too_large = || {
+            let detail = format!("The body is larger than the limit of {LARGEST_BODY} bytes.");
+            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+        };
+        if body.size_hint().lower() > LARGEST_BODY as u64 {
+            return Err(too_large());
+        }
+        match tokio::time::timeout(self.body_timeout, Limited::new(body, LARGEST_BODY).collect())
+            .await
+        {
+            Ok(Ok(body)) => Ok(body.to_bytes()),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+            Ok(Err(error)) => Err(Problem::bad_request(format!("The body broke off: {error}."))),
+            Err(_) => Err(Problem::new(
+                StatusCode::REQUEST_TIMEOUT,
+                "timeout",
+                "The body took too long to arrive. Nothing was changed.",
+            )),
+        }
+    }
+}
+
+pub(super) fn require(caller: &Caller, needed: Role, to: &str) -> Result<(), Problem> {
+    if caller.role >= needed {
+        return Ok(());
+    }
+    let (has, needed) = (caller.role.name(), needed.name());
+    Err(Problem::forbidden(format!("A key with the role {has} cannot {to}. That takes {needed}.")))
+}
+
+pub(super) fn checked_id(field: &str, id: &str) -> Result<(), Problem> {
+    if is_id(id) {
+        return Ok(());
+    }
+    Err(Problem::bad_request(format!(
+        "`{field}`: an id is 1 to {LONGEST_ID} bytes of text, without control characters."
+    )))
+}
+
+impl FromRequestParts<Api> for Viewer {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        api.caller(&parts.headers).await.map(Self)
+    }
+}
+
+impl FromRequestParts<Api> for Operator {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        let caller = api.caller(&parts.headers).await?;
+        require(&caller, Role::Operator, "do this")?;
+        Ok(Self(caller))
+    }
+}
+
+impl FromRequestParts<Api> for PathId {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        let path = Path::<Id>::from_request_parts(parts, api).await;
+        let Path(id) = path.map_err(|error| Problem::bad_request(error.body_text()))?;
+        checked_id("id", &id)?;
+        Ok(Self(id))
+    }
+}
+
+impl<T: DeserializeOwned> FromRequestParts<Api> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Api) -> Result<Self, Problem> {
+        let query = axum::extract::Query::try_from_uri(&parts.uri);
+        Ok(Self(query.map_err(|error| Problem::bad_request(error.body_text()))?.0))
+    }
+}
+
+impl<T: DeserializeOwned> FromRequest<Api> for Json<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, api: &Api) -> Result<Self, Problem> {
+        api.json(request.into_body()).await.map(Self)
+    }
+}
+
+/// A query value, where an empty one, as a blank form field sends, counts as none.
+pub(super) fn given<T: std::str::FromStr>(
+    field: &str,
+    value: Option<&str>,
+    expected: &str,
+) -> Result<Option<T>, Problem> {
+    let parsed = value.filter(|value| !value.is_empty()).map(str::parse).transpose();
+    parsed.map_err(|_| Problem::bad_request(format!("`{field}` must be {expected}.")))
+}
+
+/// The size of a page: `usual` if none is given, and never more than `most`.
+pub(super) fn page_size(limit: Option<&str>, usual: usize, most: usize) -> Result<usize, Problem> {
+    let limit = given::<std::num::NonZeroUsize>("limit", limit, "a whole number above 0")?;
+    Ok(limit.map_or(usual, |limit| limit.get().min(most)))
+}

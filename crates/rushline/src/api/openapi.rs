@@ -1,0 +1,96 @@
+//! The API's description, and the pieces of it that many operations share.
+#![expect(dead_code, reason = "these types only describe")]
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use utoipa::{
+    IntoParams, IntoResponses, OpenApi, ToSchema,
+    openapi::{
+        self, Content, Ref, RefOr, Response, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+
+use super::{decisions, feed, items, people};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "rushline", description = "First come, first served seats."),
+    paths(
+        items::list,
+        items::show,
+        people::show,
+        decisions::apply,
+        decisions::check,
+        decisions::cancel,
+        decisions::confirm,
+        decisions::batch,
+        feed::page,
+    ),
+    components(schemas(ProblemBody)),
+    security(("key" = [])),
+)]
+struct Description;
+
+pub async fn document() -> Json<openapi::OpenApi> {
+    let mut document = Description::openapi();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("key", bearer);
+    Json(document)
+}
+
+/// A refusal by the ledger also has fields that name the item, rule and value behind it.
+#[derive(ToSchema)]
+#[schema(as = Problem)]
+pub struct ProblemBody {
+    status: u16,
+    title: String,
+    /// Stable, for programs.
+    #[schema(example = "full")]
+    code: String,
+    /// A sentence for people.
+    detail: String,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct ItemId {
+    #[param(min_length = 1, max_length = 200)]
+    id: String,
+}
+
+pub type PersonId = ItemId;
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+pub struct IdempotencyKey {
+    /// A repeat within 24 hours, by the same caller for the same person, gets the first answer.
+    #[param(rename = "Idempotency-Key", min_length = 1, max_length = 255, nullable = false)]
+    key: Option<String>,
+}
+
+pub struct Problems;
+
+impl IntoResponses for Problems {
+    fn responses() -> BTreeMap<String, RefOr<Response>> {
+        let kinds = [
+            ("400", "`bad_request`"),
+            ("401", "`unauthenticated`"),
+            ("403", "`forbidden`"),
+            ("404", "`unknown_item`, `unknown_person`"),
+            ("408", "`timeout`"),
+            ("409", "A rule refuses it: `full`, `clash`, `credit_limit` and others"),
+            ("413", "`too_large`"),
+            ("422", "`key_reused`, `invalid_credits`"),
+            ("503", "`busy`, `store_down`, `outcome_unknown`; see `Retry-After`"),
+        ];
+        let response = |description: &str| {
+            let body = Content::new(Some(Ref::from_schema_name(ProblemBody::name())));
+            ResponseBuilder::new()
+                .description(description)
+                .content("application/problem+json", body)
+        };
+        kinds.into_iter().map(|(status, codes)| (status.into(), response(codes).into())).collect()
+    }
+}

@@ -1,0 +1,36 @@
+//! What the configuration comes to.
+
+use super::Findings;
+use crate::{
+    api::LARGEST_BODY,
+    config::Config,
+    journal::QUEUE_LIMIT,
+    server::{LARGEST_HEAD, connection_limits},
+};
+
+pub fn check(config: &Config, findings: &mut Findings) -> anyhow::Result<()> {
+    let (limits, server) = (connection_limits()?, config.server);
+    findings.facts.extend([
+        format!(
+            "listen: {}, up to {} connections (three quarters of the {} open files allowed)",
+            config.listen, limits.public, limits.open_files
+        ),
+        format!(
+            "private_listen: {}, up to {} connections (the other quarter)",
+            config.private_listen, limits.private
+        ),
+        format!(
+            "requests: a head of up to {} KiB within {}; for /v1, a body of up to {} KiB within {}",
+            LARGEST_HEAD / 1024,
+            server.header_timeout,
+            LARGEST_BODY / 1024,
+            server.body_timeout
+        ),
+        format!("idle connections: closed after {}", server.idle_timeout),
+        format!("store: {}, with up to {QUEUE_LIMIT} commands waiting", config.store),
+    ]);
+    if config.listen == config.private_listen && config.listen.port() != 0 {
+        findings.mistakes.push("`listen` and `private_listen` are the same address".into());
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+use clap::{
+    Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use rushline_ledger::{LONGEST_ID, Role, is_id};
+
+use super::{
+    Context,
+    context::{BY, say},
+};
+use crate::desk::new_key;
+
+const ROLES: [Role; 3] = [Role::Backend, Role::Operator, Role::Viewer];
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make a key and print it. Only its hash is stored, so it cannot be shown again
+    Create {
+        /// The caller that the journal will name
+        #[arg(value_parser = key_name)]
+        name: String,
+        /// A viewer reads; a backend also applies and cancels; an operator also edits and overrides
+        #[arg(long, default_value = "backend", value_parser = role())]
+        role: Role,
+    },
+    /// List the keys in force, with their roles
+    List,
+    /// End a key at once, on every node
+    Revoke {
+        name: String,
+        /// Only say what would be revoked
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        match self {
+            Self::Create { name, role } => {
+                let (key, secret) = new_key(&name, role);
+                context.change(false, |ledger, now| ledger.create_key(key.clone(), now))??;
+                say!("{secret}")?;
+            }
+            Self::List => {
+                let ledger = context.ledger_copy()?;
+                let mut keys: Vec<_> = ledger.keys().iter().collect();
+                keys.sort_by_key(|key| &key.name);
+                for key in keys {
+                    say!("{}\t{}", key.name, key.role.name())?;
+                }
+            }
+            Self::Revoke { name, dry_run } => {
+                context.change(dry_run, |ledger, now| ledger.revoke_key(&name, now))??;
+                say!("{} {name}.", if dry_run { "Would revoke" } else { "Revoked" })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn key_name(name: &str) -> Result<String, String> {
+    if name == BY {
+        return Err("the journal uses that name for commands like this one".into());
+    }
+    is_id(name).then(|| name.into()).ok_or(format!("a name is 1 to {LONGEST_ID} bytes of text"))
+}
+
+fn role() -> impl TypedValueParser<Value = Role> {
+    PossibleValuesParser::new(ROLES.map(Role::name))
+        .try_map(|name| ROLES.into_iter().find(|role| role.name() == name).ok_or("no such role"))
+}

@@ -1,0 +1,84 @@
+//! The command line. Results go to standard output; progress and logs to standard error.
+
+mod backup;
+mod check;
+mod context;
+mod item;
+mod key;
+mod serve;
+
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use context::Context;
+
+/// Gets a service through its opening minute: a gate and a seat ledger.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    /// The configuration [default: rushline.toml, if there is one]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the limits in effect, and fail on mistakes in the configuration or the data
+    Check,
+    /// Serve until SIGTERM, then finish what was accepted
+    Serve,
+    /// Cancel an item
+    #[command(subcommand)]
+    Item(item::Command),
+    /// Create, list and revoke keys for the API
+    #[command(subcommand)]
+    Key(key::Command),
+    /// Copy the store to a new file, even while serving
+    Backup(backup::Backup),
+    /// Copy a backup into an empty store
+    Restore(backup::Restore),
+}
+
+pub fn run() -> ExitCode {
+    let Cli { config, command } = Cli::parse();
+    start_logging(if matches!(command, Command::Serve) { "info" } else { "warn" });
+    let context = Context { config_file: config };
+    let result = match command {
+        Command::Check => check::run(&context),
+        Command::Serve => serve::run(&context),
+        Command::Item(command) => command.run(&context),
+        Command::Key(command) => command.run(&context),
+        Command::Backup(command) => command.run(&context),
+        Command::Restore(command) => command.run(&context),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever reads our output, such as `head`, has seen enough.
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Logs are JSON lines, unless a person is watching. `RUST_LOG` chooses how much is logged.
+fn start_logging(level: &str) {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(level));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+    // A full disk under the log must not take the server down with it.
+    let logs = logs.log_internal_errors(false).with_target(false);
+    if io::stderr().is_terminal() { logs.init() } else { logs.json().flatten_event(true).init() }
+}

@@ -1,0 +1,81 @@
+//! `rushline.toml`.
+
+mod load;
+mod span;
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::Path,
+};
+
+use serde::Deserialize;
+
+pub use span::Span;
+
+use crate::journal::Location;
+
+pub const DEFAULT_FILE: &str = "rushline.toml";
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub listen: SocketAddr,
+    pub private_listen: SocketAddr,
+    pub store: Location,
+    pub server: Server,
+}
+
+/// How long clients may take.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    pub header_timeout: Span,
+    pub body_timeout: Span,
+    pub idle_timeout: Span,
+    /// How long to go on accepting after SIGTERM, while a load balancer notices `/readyz` failing.
+    pub drain_delay: Span,
+    /// How long accepted requests then have to finish.
+    pub drain_timeout: Span,
+}
+
+impl Config {
+    /// Reads `file`, or the default file if there is one, and then the environment.
+    pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let mut config: Self = load::layered(file, variables)?;
+        let folder = file.and_then(Path::parent).unwrap_or(Path::new(""));
+        config.store = config.store.relative_to(folder);
+        Ok(config)
+    }
+
+    /// The defaults, with this store and any free ports on loopback.
+    pub fn scratch(store: Location) -> Self {
+        let any_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
+        Self { listen: any_port, private_listen: any_port, store, ..Self::default() }
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 8080).into(),
+            private_listen: (Ipv4Addr::LOCALHOST, 8081).into(),
+            store: Location::File("rushline.db".into()),
+            server: Server::default(),
+        }
+    }
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            header_timeout: Span::seconds(10),
+            body_timeout: Span::seconds(10),
+            // Longer than the minute for which load balancers usually keep a connection.
+            idle_timeout: Span::seconds(75),
+            drain_delay: Span::seconds(0),
+            drain_timeout: Span::seconds(30),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! A server's one way to the ledger. Every face of it makes these same calls.
+
+mod search;
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family},
+    registry::Registry,
+};
+use rushline_ledger::{Answer, Ask, Code, Id, Key, Keys, Ledger, Millis, Outcome, Role};
+
+pub use search::Search;
+
+use crate::journal::{Journal, Store, Unavailable};
+
+/// Clones share one ledger.
+#[derive(Clone)]
+pub struct Desk(Arc<Inner>);
+
+struct Inner {
+    journal: Journal<Ledger>,
+    /// Lets a request be turned away before its body is read. The ledger has the last word.
+    keys_seen: ArcSwap<Keys>,
+    answers: Answers,
+}
+
+/// Who is asking.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub name: Id,
+    pub role: Role,
+    key: [u8; 32],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeskError {
+    Unauthenticated,
+    Unavailable(Unavailable),
+}
+
+/// A request to decide, or only to try.
+#[derive(Clone, Debug)]
+pub enum Command {
+    Ask(Ask),
+    Check(Ask),
+}
+
+impl Desk {
+    pub fn open(store: Arc<dyn Store>) -> std::io::Result<Self> {
+        let journal = Journal::start(store)?;
+        Ok(Self(Arc::new(Inner {
+            journal,
+            keys_seen: ArcSwap::default(),
+            answers: Answers::new(),
+        })))
+    }
+
+    pub fn journal(&self) -> &Journal<Ledger> {
+        &self.0.journal
+    }
+
+    pub fn register_metrics(&self, registry: &mut Registry) {
+        self.journal().register_metrics(registry);
+        let help = "Answers to apply, cancel and confirm, by outcome or refusal";
+        registry.register("decisions", help, self.0.answers.family.clone());
+    }
+
+    pub async fn authenticate(&self, secret: &[u8]) -> Result<Caller, DeskError> {
+        let hash = Key::hash_of(secret);
+        let find = |keys: &Keys| {
+            keys.with_hash(&hash).map(|key| Caller {
+                name: key.name.clone(),
+                role: key.role,
+                key: hash,
+            })
+        };
+        if let Some(caller) = find(&self.0.keys_seen.load()) {
+            return Ok(caller);
+        }
+        // Another process may have made the key a moment ago.
+        let keys = Arc::new(self.journal().read(|ledger, _| ledger.keys().clone()).await?);
+        self.0.keys_seen.store(keys.clone());
+        find(&keys).ok_or(DeskError::Unauthenticated)
+    }
+
+    /// Looks at the ledger between turns. See [`Journal::read`].
+    pub async fn read<R: Send + 'static>(
+        &self,
+        caller: &Caller,
+        look: impl FnOnce(&Ledger, Millis) -> R + Send + 'static,
+    ) -> Result<R, DeskError> {
+        let is_allowed = caller.standing();
+        let seen =
+            self.journal().read(move |ledger, now| is_allowed(ledger).then(|| look(ledger, now)));
+        seen.await?.ok_or(DeskError::Unauthenticated)
+    }
+
+    /// Changes the ledger in a turn. See [`Journal::write`].
+    pub async fn write<R: Send + 'static>(
+        &self,
+        caller: &Caller,
+        commands: usize,
+        mut change: impl FnMut(&mut Ledger, Millis) -> R + Send + 'static,
+    ) -> Result<R, DeskError> {
+        let is_allowed = caller.standing();
+        let decide =
+            move |ledger: &mut Ledger, now| is_allowed(ledger).then(|| change(ledger, now));
+        self.journal().write(commands, decide).await?.ok_or(DeskError::Unauthenticated)
+    }
+
+    pub async fn run(&self, caller: &Caller, command: Command) -> Result<Answer, DeskError> {
+        match command {
+            Command::Check(ask) => {
+                self.read(caller, move |ledger, now| ledger.check(&ask, now)).await
+            }
+            Command::Ask(ask) => {
+                let answer =
+                    self.write(caller, 1, move |ledger, now| ledger.ask(&ask, now)).await?;
+                self.0.answers.count(&answer);
+                Ok(answer)
+            }
+        }
+    }
+
+    /// Runs commands one after another in a single turn. Each stands or falls by itself.
+    pub async fn run_all(
+        &self,
+        caller: &Caller,
+        commands: Vec<Command>,
+    ) -> Result<Vec<Answer>, DeskError> {
+        let commands = Arc::new(commands);
+        let queued = commands.clone();
+        let answers: Vec<_> = self
+            .write(caller, commands.len(), move |ledger, now| {
+                let run = |command: &Command| match command {
+                    Command::Ask(ask) => ledger.ask(ask, now),
+                    Command::Check(ask) => ledger.check(ask, now),
+                };
+                queued.iter().map(run).collect()
+            })
+            .await?;
+        for (command, answer) in commands.iter().zip(&answers) {
+            if let Command::Ask(_) = command {
+                self.0.answers.count(answer);
+            }
+        }
+        Ok(answers)
+    }
+}
+
+impl Caller {
+    /// Whether the caller still stands when its command's turn comes: a key can be revoked meanwhile.
+    fn standing(&self) -> impl Fn(&Ledger) -> bool + Send + use<> {
+        let key = self.key;
+        move |ledger| ledger.keys().with_hash(&key).is_some()
+    }
+}
+
+impl From<Unavailable> for DeskError {
+    fn from(why: Unavailable) -> Self {
+        Self::Unavailable(why)
+    }
+}
+
+/// Makes a key, and the secret that goes with it.
+pub fn new_key(name: &str, role: Role) -> (Key, String) {
+    let secret = format!("rl_{}", hex::encode(rand::random::<[u8; 24]>()));
+    (Key { name: name.into(), role, hash: Key::hash_of(secret.as_bytes()) }, secret)
+}
+
+/// A counter for each answer, looked up once so that counting takes no lock.
+struct Answers {
+    family: Family<[(&'static str, &'static str); 1], Counter>,
+    outcomes: Vec<(Outcome, Counter)>,
+    refusals: Vec<(Code, Counter)>,
+}
+
+impl Answers {
+    fn new() -> Self {
+        let family = Family::<_, Counter>::default();
+        let counter = |name| family.get_or_create(&[("answer", name)]).clone();
+        let outcomes = [Outcome::Granted, Outcome::Waitlisted, Outcome::Held, Outcome::Cancelled];
+        let outcomes = outcomes.map(|outcome| (outcome, counter(outcome.name()))).into();
+        let refusals = Code::ALL.iter().map(|&code| (code, counter(code.name()))).collect();
+        Self { family, outcomes, refusals }
+    }
+
+    fn count(&self, answer: &Answer) {
+        let counter = match &answer.result {
+            Ok(outcome) => self.outcomes.iter().find(|it| it.0 == *outcome).map(|it| &it.1),
+            Err(refusal) => self.refusals.iter().find(|it| it.0 == refusal.code()).map(|it| &it.1),
+        };
+        counter.map(Counter::inc);
+    }
+}

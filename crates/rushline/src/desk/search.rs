@@ -1,0 +1,98 @@
+//! Finding items.
+
+use jiff::civil::{Date, Weekday};
+use regex::{Regex, RegexBuilder};
+use rushline_ledger::{Catalogue, Meeting, Stock, same_name};
+
+const MOST_WORDS: usize = 12;
+const LONGEST_QUERY: usize = 300;
+
+/// What an item must match. The default matches all.
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    words: Vec<Regex>,
+    day: Option<Day>,
+    pub tag: Option<String>,
+    pub term: Option<String>,
+    /// Whether it has a seat free.
+    pub free: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Day {
+    Weekday(Weekday),
+    Date(Date),
+}
+
+impl Search {
+    /// Every word must be in the id, course, title, tags or kept columns, in any letter case.
+    pub fn with_words(mut self, query: &str) -> Result<Self, String> {
+        let too_long =
+            || format!("search for at most {MOST_WORDS} words and {LONGEST_QUERY} bytes");
+        if query.len() > LONGEST_QUERY || query.split_whitespace().count() > MOST_WORDS {
+            return Err(too_long());
+        }
+        let pattern = |word| RegexBuilder::new(&regex::escape(word)).case_insensitive(true).build();
+        self.words = query
+            .split_whitespace()
+            .map(pattern)
+            .collect::<Result<_, _>>()
+            .map_err(|_| too_long())?;
+        Ok(self)
+    }
+
+    /// Takes a date, or the start of a weekday's name.
+    pub fn with_day(mut self, day: &str) -> Result<Self, String> {
+        const NAMES: [(&str, &str); 7] = [
+            ("m", "monday"),
+            ("t", "tuesday"),
+            ("w", "wednesday"),
+            ("r", "thursday"),
+            ("f", "friday"),
+            ("s", "saturday"),
+            ("u", "sunday"),
+        ];
+        let typed = day.trim().to_lowercase();
+        let weekday = Weekday::Monday.cycle_forward().zip(NAMES).find(|(_, (letter, name))| {
+            typed == *letter || (typed.len() > 1 && name.starts_with(&typed))
+        });
+        let parsed = weekday.map(|(weekday, _)| Day::Weekday(weekday));
+        let parsed = parsed.or_else(|| typed.parse().ok().map(Day::Date));
+        self.day =
+            Some(parsed.ok_or("give a weekday, such as `mon`, or a date, such as `2027-03-05`")?);
+        Ok(self)
+    }
+
+    pub fn matches(&self, catalogue: &Catalogue, stock: &Stock) -> bool {
+        let item = &stock.item;
+        let texts = || {
+            let fixed = [item.course.as_str(), &item.title, &item.id].into_iter();
+            fixed
+                .chain(item.tags.iter().map(|tag| tag.as_str()))
+                .chain(item.kept.values().map(String::as_str))
+        };
+        self.term.as_ref().is_none_or(|term| item.term == term)
+            && self.free.is_none_or(|free| free == has_a_seat(catalogue, stock))
+            && self.tag.as_ref().is_none_or(|tag| item.tags.iter().any(|own| same_name(own, tag)))
+            && self.day.is_none_or(|day| item.meetings.iter().any(|meeting| day.has(meeting)))
+            && self.words.iter().all(|word| texts().any(|text| word.is_match(text)))
+    }
+}
+
+fn has_a_seat(catalogue: &Catalogue, stock: &Stock) -> bool {
+    stock.item.cancelled.is_none() && catalogue.free(stock) != Some(0)
+}
+
+impl Day {
+    fn has(self, meeting: &Meeting) -> bool {
+        match (self, meeting) {
+            (Self::Weekday(day), _) => meeting.starts_on(day),
+            (Self::Date(date), Meeting::Dated(dated)) => dated.start.date() == date,
+            (Self::Date(date), Meeting::Weekly(weekly)) => {
+                weekly.days.contains(date.weekday())
+                    && weekly.from.is_none_or(|from| from <= date)
+                    && weekly.until.is_none_or(|until| date <= until)
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Every HTTP answer that is not a success: `application/problem+json` with a stable code.
+
+use std::{borrow::Cow, sync::Arc};
+
+use axum::response::{IntoResponse, Response};
+use http::{HeaderValue, StatusCode, header};
+use rushline_ledger::{Code, Refusal, Seq};
+use serde::{Serialize, Serializer};
+
+use crate::{desk::DeskError, journal::Unavailable};
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub status: StatusCode,
+    pub detail: Cow<'static, str>,
+    cause: Cause,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+enum Cause {
+    Code {
+        code: &'static str,
+    },
+    Ledger {
+        #[serde(flatten)]
+        refusal: Arc<Refusal>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        seq: Option<Seq>,
+    },
+}
+
+impl Problem {
+    pub fn new(
+        status: StatusCode,
+        code: &'static str,
+        detail: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self { status, detail: detail.into(), cause: Cause::Code { code } }
+    }
+
+    pub fn bad_request(detail: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "bad_request", detail)
+    }
+
+    pub fn forbidden(detail: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", detail)
+    }
+
+    pub fn refused(refusal: Arc<Refusal>, seq: Option<Seq>) -> Self {
+        let status = match refusal.code() {
+            Code::UnknownItem | Code::UnknownPerson => StatusCode::NOT_FOUND,
+            Code::KeyReused | Code::InvalidCredits => StatusCode::UNPROCESSABLE_ENTITY,
+            Code::Busy => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::CONFLICT,
+        };
+        Self { status, detail: refusal.to_string().into(), cause: Cause::Ledger { refusal, seq } }
+    }
+}
+
+impl Serialize for Problem {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            status: u16,
+            title: &'a str,
+            #[serde(flatten)]
+            cause: &'a Cause,
+            detail: &'a str,
+        }
+        let (status, title) = (self.status.as_u16(), self.status.canonical_reason().unwrap_or(""));
+        Shown { status, title, cause: &self.cause, detail: &self.detail }.serialize(to)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, axum::Json(&self)).into_response();
+        let mut set =
+            |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
+        set(header::CONTENT_TYPE, "application/problem+json");
+        set(header::CACHE_CONTROL, "no-store");
+        match self.status {
+            StatusCode::SERVICE_UNAVAILABLE => set(header::RETRY_AFTER, "1"),
+            StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
+            _ => None,
+        };
+        response
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        Self::refused(Arc::new(refusal), None)
+    }
+}
+
+impl From<Unavailable> for Problem {
+    fn from(why: Unavailable) -> Self {
+        let code = match why {
+            Unavailable::Busy => "busy",
+            Unavailable::StoreDown => "store_down",
+            Unavailable::OutcomeUnknown => "outcome_unknown",
+        };
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, why.to_string())
+    }
+}
+
+impl From<DeskError> for Problem {
+    fn from(error: DeskError) -> Self {
+        match error {
+            DeskError::Unavailable(why) => why.into(),
+            DeskError::Unauthenticated => Self::new(
+                StatusCode::UNAUTHORIZED,
+                "unauthenticated",
+                "Send `Authorization: Bearer KEY`, with a key from `rushline key create` \
+                 that has not been revoked.",
+            ),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Accepting connections, no more of them than there are open files for.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use axum::Router;
+use prometheus_client::{metrics::gauge::Gauge, registry::Registry};
+use tokio::{
+    net::{TcpListener, TcpSocket, TcpStream},
+    sync::Semaphore,
+};
+
+use super::{Tasks, connection::Connections};
+use crate::config;
+
+/// The kernel lowers this to its own limit.
+const BACKLOG: u32 = 65_535;
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+pub(super) struct Listener {
+    /// Its key in the configuration.
+    name: &'static str,
+    pub address: SocketAddr,
+    socket: TcpListener,
+    open: Gauge,
+}
+
+impl Listener {
+    pub fn bind(name: &'static str, address: SocketAddr) -> anyhow::Result<Self> {
+        let bind = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(true)?;
+            // Accepted connections inherit this.
+            socket.set_nodelay(true)?;
+            socket.bind(address)?;
+            socket.listen(BACKLOG)
+        };
+        let socket = bind().with_context(|| format!("cannot listen on {address} (`{name}`)"))?;
+        Ok(Self { name, address: socket.local_addr()?, socket, open: Gauge::default() })
+    }
+
+    pub fn register_metrics(&self, registry: &mut Registry) {
+        let registry = registry.sub_registry_with_prefix(self.name);
+        registry.register("connections", "Connections open", self.open.clone());
+    }
+
+    pub fn serve(self, routes: Router, most: u64, timeouts: config::Server, tasks: &Tasks) {
+        let connections = Arc::new(Connections::new(routes, timeouts, tasks.draining.clone()));
+        let places = Arc::new(Semaphore::new(most.clamp(1, u32::MAX.into()) as usize));
+        tasks.running.spawn(self.accept(connections, places, tasks.clone()));
+    }
+
+    async fn accept(self, connections: Arc<Connections>, places: Arc<Semaphore>, tasks: Tasks) {
+        let start = |stream: TcpStream, place| {
+            let (connections, open) = (connections.clone(), self.open.clone());
+            open.inc();
+            tasks.running.spawn(async move {
+                connections.serve(stream).await;
+                open.dec();
+                drop(place);
+            });
+        };
+        let next = async || {
+            // Without a place, a client waits in the kernel's backlog.
+            let place = places.clone().acquire_owned().await.ok();
+            (self.socket.accept().await, place)
+        };
+        while let Some((accepted, place)) = tasks.draining.run_until_cancelled(next()).await {
+            match accepted {
+                Ok((stream, _)) => start(stream, place),
+                Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
+                Err(error) => {
+                    tracing::warn!(listener = self.name, %error, "could not accept a connection");
+                    tokio::time::sleep(ACCEPT_PAUSE).await;
+                }
+            }
+        }
+        // To its client, a connection in the backlog has been accepted already.
+        let Ok(socket) = self.socket.into_std() else { return };
+        for stream in socket.incoming().map_while(Result::ok) {
+            if let Ok(stream) =
+                stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream))
+            {
+                start(stream, None);
+            }
+        }
+    }
+}
