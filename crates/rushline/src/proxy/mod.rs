@@ -1,0 +1,1 @@
+//! The reverse proxy: the library's guards around a client for the origin.
