@@ -9,5 +9,6 @@ pub mod desk;
 pub mod diagnostic;
 pub mod journal;
 pub mod problem;
+pub mod proxy;
 pub mod server;
 pub mod sheets;

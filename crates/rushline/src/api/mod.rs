@@ -16,6 +16,7 @@ use axum::{
 use http::{Method, StatusCode, Uri};
 
 pub use extract::{Json, LARGEST_BODY, Operator, Query, Viewer};
+pub use openapi::ProblemBody;
 
 use crate::{desk::Desk, problem::Problem};
 
