@@ -1,0 +1,114 @@
+use std::{
+    fs::{self, File},
+    io::{self, IsTerminal, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context as _, ensure};
+use clap::{Args, ValueEnum};
+use rushline_ledger::{Event, Ledger, Seq};
+use tempfile::NamedTempFile;
+
+use super::Context;
+use crate::{
+    journal::{IfAbsent, Machine, Scan},
+    sheets::{Format, History, Listing, export, export_history},
+};
+
+#[derive(Args)]
+pub struct Export {
+    what: What,
+    /// [default: by the ending of --output, or else csv]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write this file, readable by its owner only, in place of standard output
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Only what concerns the items of this term
+    #[arg(long)]
+    term: Option<String>,
+    /// For changes and journal: only the entries after this one
+    #[arg(long, value_name = "SEQ")]
+    after: Option<Seq>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum What {
+    Items,
+    People,
+    Seats,
+    Waitlists,
+    /// One row for each seat added or dropped
+    Changes,
+    Journal,
+}
+
+impl Export {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let ending = self.output.as_ref().and_then(|path| path.extension()?.to_str());
+        let format =
+            self.format.or_else(|| Format::from_str(ending?, true).ok()).unwrap_or_default();
+        let Some(path) = &self.output else {
+            let is_shown = format == Format::Xlsx && io::stdout().is_terminal();
+            ensure!(!is_shown, "a workbook cannot be shown here; add --output FILE.xlsx");
+            return self.write(context, format, &mut io::stdout().lock());
+        };
+        replace(path, |file| self.write(context, format, file))
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn write(&self, context: &Context, format: Format, out: &mut dyn Write) -> anyhow::Result<()> {
+        let listing = match self.what {
+            What::Items => Listing::Items,
+            What::People => Listing::People,
+            What::Seats => Listing::Seats,
+            What::Waitlists => Listing::Waitlists,
+            What::Changes => return self.write_history(History::Changes, context, format, out),
+            What::Journal => return self.write_history(History::Journal, context, format, out),
+        };
+        ensure!(self.after.is_none(), "--after is for `export changes` and `export journal`");
+        export(
+            listing,
+            context.ledger(IfAbsent::Fail)?.machine(),
+            self.term.as_deref(),
+            format,
+            out,
+        )
+    }
+
+    fn write_history(
+        &self,
+        history: History,
+        context: &Context,
+        format: Format,
+        out: &mut dyn Write,
+    ) -> anyhow::Result<()> {
+        let store = context.store(IfAbsent::Fail)?;
+        let mut entries = Scan::new(&*store, Ledger::JOURNAL, self.after.unwrap_or(0))
+            .entries::<Event>()
+            .map(|entry| Ok(entry.map(|entry| (entry.seq, entry.at, entry.event))?))
+            .peekable();
+        // The first read fixes where the scan ends, so a ledger loaded now knows all of its items.
+        entries.peek();
+        let driver = self.term.as_ref().map(|_| context.load(store.clone())).transpose()?;
+        let term = driver.as_ref().map(|driver| driver.machine()).zip(self.term.as_deref());
+        export_history(history, entries, term, format, out)
+    }
+}
+
+/// Writes beside the file and then renames, so that a failure leaves the old one whole.
+fn replace(path: &Path, write: impl FnOnce(&mut File) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
+        return write(&mut File::create(path)?);
+    }
+    let path = &fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+
+    let mut start = [0; 15];
+    let is_store = File::open(path).and_then(|mut old| old.read_exact(&mut start)).is_ok()
+        && start == *b"SQLite format 3";
+    ensure!(!is_store, "it is a database; choose another name");
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    write(file.as_file_mut())?;
+    file.persist(path)?;
+    Ok(())
+}

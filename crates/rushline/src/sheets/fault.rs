@@ -1,0 +1,91 @@
+//! What is wrong with a file, said so that its author can fix it.
+
+use std::fmt;
+
+use serde::Serialize;
+
+const LONGEST_SHOWN: usize = 120;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Fault {
+    /// The line of a text file or the row of a workbook, counted from 1.
+    pub line: Option<usize>,
+    pub column: Option<String>,
+    pub value: Option<String>,
+    /// Continues a sentence that begins with the value, and ends with what to do.
+    pub problem: String,
+}
+
+/// Every fault found. Nothing was changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Errors(pub Vec<Fault>);
+
+impl Fault {
+    pub(super) fn new(problem: impl Into<String>) -> Self {
+        Self { problem: problem.into(), ..Self::default() }
+    }
+
+    /// Line 0 is for records that come from no file.
+    pub(super) fn on_line(self, line: usize) -> Self {
+        Self { line: (line > 0).then_some(line), ..self }
+    }
+
+    pub(super) fn in_cell(self, column: &str, value: &str) -> Self {
+        Self { column: Some(column.into()), value: Some(shorten(value)), ..self }
+    }
+}
+
+/// Users' text for a message: bounded, on one line, and with nothing that a terminal would act on.
+pub(super) fn shorten(text: &str) -> String {
+    let mut shown = String::new();
+    for (index, letter) in text.chars().enumerate() {
+        match letter {
+            _ if index == LONGEST_SHOWN => return shown + "…",
+            _ if letter.is_control() => shown.extend(letter.escape_default()),
+            _ => shown.push(letter),
+        }
+    }
+    shown
+}
+
+/// A list for a message, cut short after `most`.
+pub(super) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let shown: Vec<_> = names.iter().take(most).map(|name| shorten(name.as_ref())).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+impl From<Fault> for Errors {
+    fn from(fault: Fault) -> Self {
+        Self(vec![fault])
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.line, self.column.as_deref().map(shorten)) {
+            (Some(line), Some(column)) => write!(out, "line {line}, column {column}: ")?,
+            (Some(line), None) => write!(out, "line {line}: ")?,
+            (None, Some(field)) => write!(out, "{field}: ")?,
+            (None, None) => {}
+        }
+        match self.value.as_deref() {
+            None => out.write_str(&self.problem),
+            Some("") => write!(out, "the value {}", self.problem),
+            Some(value) => write!(out, "\"{value}\" {}", self.problem),
+        }
+    }
+}
+
+impl fmt::Display for Errors {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, fault) in self.0.iter().enumerate() {
+            write!(out, "{}{fault}", if index == 0 { "" } else { "\n" })?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Errors {}

@@ -1,0 +1,173 @@
+//! A file that has been read and checked, and can be applied to a ledger.
+
+mod cells;
+mod courses;
+mod dry_run;
+mod items;
+mod people;
+mod records;
+mod rules;
+mod schedule;
+mod seats;
+mod years;
+
+use std::sync::Arc;
+
+use rushline_ledger::{Item, Ledger, Millis, Person, Rules};
+use serde_json::{Map, Value};
+
+use self::{cells::Reading, courses::Course, records::Draft, seats::Seats};
+use super::{
+    Errors, Fault, Field, Kind, Options, Report,
+    columns::{Sheet, known_field},
+    fields::Fields,
+    table::Table,
+};
+
+#[derive(Clone, Debug)]
+pub struct Import {
+    content: Content,
+    /// What reading found, for applying to add to.
+    report: Report,
+    skip_bad_rows: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    Items { drafts: Vec<Draft<Item>>, may_blank_capacity: bool, is_whole_list: bool },
+    Courses(Vec<Course>),
+    People { drafts: Vec<Draft<Person>>, is_whole_list: bool },
+    Seats(Seats),
+    Rules(Arc<Rules>),
+}
+
+/// One attempt to apply an import.
+struct Run<'a> {
+    ledger: &'a mut Ledger,
+    by: &'a str,
+    now: Millis,
+    report: Report,
+    faults: Vec<Fault>,
+    skip_bad_rows: bool,
+    explains: bool,
+}
+
+impl Import {
+    /// Reads CSV, TSV, xlsx or JSON lines, and checks all that needs no ledger.
+    pub fn read(kind: Kind, bytes: &[u8], options: &Options) -> Result<Self, Errors> {
+        Self::of_sheet(kind, &Sheet::read(kind, bytes, options)?, options, true)
+    }
+
+    /// Reads a rules.toml. `name` is the file's, for messages.
+    pub fn rules(name: &str, bytes: &[u8]) -> Result<Self, Errors> {
+        Ok(Self::of(Content::Rules(Arc::new(rules::read(name, bytes)?))))
+    }
+
+    /// A change to some fields of one item or person, who is added if there is none.
+    pub fn patch(kind: Kind, id: &str, fields: &Map<String, Value>) -> Result<Self, Errors> {
+        let mut object = Map::from_iter([("id".to_owned(), id.into())]);
+        for (name, value) in fields {
+            let field = known_field(kind, name)?;
+            if field == Field::Id && super::table::text_of(value) != id {
+                return Err(Fault::new("an id cannot be changed; leave it out").into());
+            }
+            object.insert(field.name().into(), value.clone());
+        }
+        // Unlike an empty cell, `null` is no accident.
+        let force = object.get(Field::Capacity.name()) == Some(&Value::Null);
+        let sheet = Sheet::under(0, Table::of_objects([object])?);
+        Self::of_sheet(kind, &sheet, &Options { force, ..Options::default() }, false)
+    }
+
+    /// Items that were made rather than read, of which only the `given` fields count.
+    pub(super) fn made(items: Vec<Item>, given: Fields) -> Self {
+        let drafts = items.into_iter().map(|item| Draft::new(0, given, item)).collect();
+        Self::of(Content::Items { drafts, may_blank_capacity: false, is_whole_list: false })
+    }
+
+    /// Merges this into the ledger, which is left as it was on failure.
+    pub fn apply(&self, ledger: &mut Ledger, by: &str, now: Millis) -> Result<Report, Errors> {
+        self.run(ledger, by, now, false)
+    }
+
+    /// What [`Self::apply`] would report, with every change and reading listed.
+    pub fn dry_run(&self, ledger: &Ledger, by: &str, now: Millis) -> Result<Report, Errors> {
+        self.run(&mut ledger.clone(), by, now, true)
+    }
+
+    fn of(content: Content) -> Self {
+        Self { content, report: Report::default(), skip_bad_rows: false }
+    }
+
+    fn of_sheet(
+        kind: Kind,
+        sheet: &Sheet,
+        options: &Options,
+        is_file: bool,
+    ) -> Result<Self, Errors> {
+        if kind != Kind::Seats && (!options.overrides.is_empty() || options.reason.is_some()) {
+            return Err(Fault::new("--override and --reason are for seats; leave them out").into());
+        }
+        let mut reading = Reading::new(kind, sheet, options, is_file)?;
+        let is_whole_list = is_file;
+        let content = match kind {
+            Kind::Items => {
+                let drafts = items::read(&mut reading);
+                Content::Items { drafts, may_blank_capacity: options.force, is_whole_list }
+            }
+            Kind::Courses => Content::Courses(courses::read(&mut reading)),
+            Kind::People => Content::People { drafts: people::read(&mut reading), is_whole_list },
+            Kind::Seats => Content::Seats(Seats::read(&mut reading, options)),
+        };
+        let Reading { notes, mut faults, .. } = reading;
+        faults.sort_by_key(|fault| fault.line);
+        if !faults.is_empty() && !options.skip_bad_rows {
+            return Err(Errors(faults));
+        }
+        let report = Report { notes, skipped: faults, ..Report::default() };
+        Ok(Self { content, report, skip_bad_rows: options.skip_bad_rows })
+    }
+
+    fn run(
+        &self,
+        ledger: &mut Ledger,
+        by: &str,
+        now: Millis,
+        explains: bool,
+    ) -> Result<Report, Errors> {
+        let (report, skip_bad_rows) = (self.report.clone(), self.skip_bad_rows);
+        let mut run = Run { ledger, by, now, report, faults: Vec::new(), skip_bad_rows, explains };
+        match &self.content {
+            Content::Items { drafts, may_blank_capacity, is_whole_list } => {
+                items::apply(drafts, *may_blank_capacity, *is_whole_list, &mut run)
+            }
+            Content::Courses(courses) => courses::apply(courses, &mut run),
+            Content::People { drafts, is_whole_list } => {
+                people::apply(drafts, *is_whole_list, &mut run)
+            }
+            Content::Seats(seats) => seats.apply(&mut run),
+            Content::Rules(rules) => rules::apply(rules, &mut run),
+        }?;
+        Ok(run.report)
+    }
+}
+
+impl Run<'_> {
+    /// Fails with the bad rows found so far, unless they are to be skipped.
+    fn settle_faults(&mut self) -> Result<(), Errors> {
+        let mut faults = std::mem::take(&mut self.faults);
+        if !faults.is_empty() && !self.skip_bad_rows {
+            faults.sort_by_key(|fault| fault.line);
+            return Err(Errors(faults));
+        }
+        self.report.skipped.append(&mut faults);
+        self.report.skipped.sort_by_key(|fault| fault.line);
+        Ok(())
+    }
+
+    fn edit(&mut self, edit: &rushline_ledger::Edit) -> Result<(), Errors> {
+        self.settle_faults()?;
+        let edited = self.ledger.edit(self.by, edit, self.now);
+        edited.map(drop).map_err(|error| Fault::new(error.to_string()).into())
+    }
+}

@@ -1,0 +1,92 @@
+//! CSV, TSV and their like.
+
+use std::borrow::Cow;
+
+use super::{Fault, Fit, MOST_COLUMNS, Origin, Row, TOP_ROWS, Table, clean, too_wide};
+
+const SEPARATORS: [u8; 4] = *b",\t;|";
+const TOP_BYTES: usize = 256 << 10;
+
+/// The separator is the one under which the header fits best: lists within cells use the others.
+pub fn read(text: &str, fit: Fit) -> Result<Table, Fault> {
+    let top = &text[..text.floor_char_boundary(TOP_BYTES)];
+    let fit_of = |&separator: &u8| {
+        let (top, _) = tighten(top, separator);
+        split(&top, separator, TOP_ROWS).map(|top| fit(&top.rows)).unwrap_or((0, usize::MAX))
+    };
+    let separator = SEPARATORS.into_iter().rev().max_by_key(fit_of).unwrap_or(b',');
+    match tighten(text, separator) {
+        (text, None) => split(&text, separator, usize::MAX),
+        (_, Some(line)) => {
+            Err(Fault::new("a quote opens and never closes; close it, or remove it").on_line(line))
+        }
+    }
+}
+
+fn split(text: &str, separator: u8, most: usize) -> Result<Table, Fault> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true);
+    let (mut reader, mut record) = (builder.from_reader(text.as_bytes()), csv::StringRecord::new());
+    let mut table = Table::new(Origin::Delimited);
+    while table.rows.len() < most {
+        let start = reader.position().clone();
+        if !reader.read_record(&mut record).map_err(|error| Fault::new(error.to_string()))? {
+            break;
+        }
+        // A spreadsheet can pad every row with thousands of empty cells.
+        if record.iter().skip(MOST_COLUMNS).any(|cell| !cell.is_empty()) {
+            return Err(too_wide());
+        }
+        let blank_lines = text.bytes().skip(start.byte() as usize).take_while(|&it| it == b'\n');
+        let cells =
+            record.iter().take(MOST_COLUMNS).map(|cell| Some(clean(unescape_formula(cell))));
+        table.push(Row {
+            line: start.line() as usize + blank_lines.count(),
+            cells: cells.collect(),
+        })?;
+    }
+    Ok(table)
+}
+
+/// Drops the spaces in `a, "b, c"`, where the csv crate would take the quote as text. Also gives
+/// the line of a quote that never closes, which would swallow the rows after it.
+fn tighten(text: &str, separator: u8) -> (Cow<'_, str>, Option<usize>) {
+    let (mut tight, mut copied, mut from) = (String::new(), 0, 0);
+    while let Some(quote) = text[from..].find('"').map(|at| from + at) {
+        let before = text[..quote].trim_end_matches(' ');
+        from = quote + 1;
+        if before.bytes().next_back().is_some_and(|last| last != separator && last != b'\n') {
+            continue;
+        }
+        if before.len() < quote {
+            tight.push_str(&text[copied..before.len()]);
+            copied = quote;
+        }
+        loop {
+            let Some(next) = text[from..].find('"') else {
+                return (Cow::Borrowed(text), Some(before.matches('\n').count() + 1));
+            };
+            from += next + 1;
+            if !text[from..].starts_with('"') {
+                break;
+            }
+            from += 1;
+        }
+    }
+    (if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(tight + &text[copied..]) }, None)
+}
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+pub fn escape_formula(text: &str) -> Cow<'_, str> {
+    if looks_like_formula(text) { Cow::Owned(format!("'{text}")) } else { Cow::Borrowed(text) }
+}
+
+fn unescape_formula(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| looks_like_formula(rest)).unwrap_or(text)
+}
+
+/// Text that is already escaped counts too, so that its own apostrophe survives.
+fn looks_like_formula(text: &str) -> bool {
+    let text = text.trim_start_matches(['\'', ' ']);
+    text.starts_with(['=', '+', '-', '@', '\t', '\r', '\n', '＝', '＋', '－', '＠'])
+}

@@ -1,0 +1,166 @@
+//! A file of any format as rows of text.
+
+mod delimited;
+mod json;
+mod workbook;
+
+use compact_str::CompactString;
+use encoding_rs::{Encoding, UTF_8};
+use unicode_normalization::UnicodeNormalization;
+
+pub use self::{delimited::escape_formula, json::text_of};
+use super::{Fault, Options};
+
+pub const LARGEST_FILE: usize = 128 << 20;
+const MOST_ROWS: usize = 1_000_000;
+const MOST_COLUMNS: usize = 1000;
+const MOST_CELLS: usize = 20_000_000;
+
+/// How many rows from the top may hold the header.
+pub const TOP_ROWS: usize = 50;
+
+/// Rows with at least one cell that is not empty.
+#[derive(Debug)]
+pub struct Table {
+    pub rows: Vec<Row>,
+    pub origin: Origin,
+    cells: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Delimited,
+    /// The first row holds the keys.
+    Json,
+    Workbook {
+        sheet: String,
+        others: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub line: usize,
+    /// `None` where a JSON object lacks a key that another has.
+    pub cells: Vec<Option<CompactString>>,
+}
+
+/// Says how well the top of a table fits what is wanted, to choose a separator or a sheet.
+pub type Fit<'a> = &'a dyn Fn(&[Row]) -> (usize, usize);
+
+impl Table {
+    /// `wanted` names the sheet to prefer in a workbook.
+    pub fn read(bytes: &[u8], options: &Options, wanted: &str, fit: Fit) -> Result<Self, Fault> {
+        if bytes.len() > LARGEST_FILE {
+            return Err(too_large(&format!("{} MB", LARGEST_FILE >> 20)));
+        }
+        if bytes.starts_with(b"PK\x03\x04") {
+            return workbook::read(bytes, options.sheet.as_deref(), wanted, fit);
+        }
+        if bytes.starts_with(b"\xD0\xCF\x11\xE0") {
+            return Err(Fault::new(
+                "this workbook is in the old .xls format, or has a password; \
+                save it as .xlsx with none",
+            ));
+        }
+        let text = decode(bytes, options.encoding.as_deref())?;
+        if text.trim_start().starts_with('{') {
+            json::read(&text)
+        } else {
+            delimited::read(&text, fit)
+        }
+    }
+
+    pub fn of_objects(
+        objects: impl IntoIterator<Item = serde_json::Map<String, serde_json::Value>>,
+    ) -> Result<Self, Fault> {
+        json::table(objects.into_iter().map(|object| Ok((0, object))))
+    }
+
+    fn new(origin: Origin) -> Self {
+        Self { rows: Vec::new(), origin, cells: 0 }
+    }
+
+    fn push(&mut self, row: Row) -> Result<(), Fault> {
+        if row.filled().next().is_none() {
+            return Ok(());
+        }
+        self.cells += row.cells.len();
+        if row.cells.len() > MOST_COLUMNS {
+            return Err(too_wide());
+        } else if self.rows.len() > MOST_ROWS {
+            return Err(too_large(&format!("{MOST_ROWS} rows")));
+        } else if self.cells > MOST_CELLS {
+            return Err(too_large(&format!("{MOST_CELLS} cells")));
+        }
+        self.rows.push(row);
+        Ok(())
+    }
+}
+
+impl Row {
+    pub fn cell(&self, column: usize) -> Option<&str> {
+        self.cells.get(column)?.as_deref()
+    }
+
+    pub fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().filter_map(|cell| cell.as_deref().filter(|text| !text.is_empty()))
+    }
+}
+
+/// Text with `\n` for line ends. A byte-order mark counts for more than `label`.
+pub fn decode(bytes: &[u8], label: Option<&str>) -> Result<String, Fault> {
+    let encoding =
+        label.map_or(Some(UTF_8), |label| Encoding::for_label(standard(label).as_bytes()));
+    let encoding = encoding.ok_or_else(|| {
+        Fault::new("--encoding names no known encoding; try windows-1252, euc-kr or shift_jis")
+    })?;
+    let (text, encoding, is_malformed) = encoding.decode(bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if is_malformed {
+        let line = text.split('\n').position(|line| line.contains('\u{FFFD}')).unwrap_or(0) + 1;
+        let problem = format!(
+            "the text is not {}; save the file as UTF-8, or name its encoding, \
+             like --encoding windows-1252 or --encoding euc-kr",
+            encoding.name()
+        );
+        return Err(Fault::new(problem).on_line(line));
+    }
+    Ok(text)
+}
+
+/// Names that Windows and Python use, and the web's list lacks.
+fn standard(label: &str) -> &str {
+    match label.to_ascii_lowercase().as_str() {
+        "cp949" | "ms949" => "euc-kr",
+        "cp932" => "shift_jis",
+        "cp936" => "gbk",
+        "latin-1" => "latin1",
+        _ => label,
+    }
+}
+
+/// Removes what cannot be seen in a cell and would make two equal names differ.
+pub fn clean(text: &str) -> CompactString {
+    let text =
+        text.trim_matches(|it: char| it.is_whitespace() || "\0\u{200B}\u{FEFF}".contains(it));
+    if text.is_ascii() && !text.contains('\r') {
+        return text.into();
+    }
+    let plain = |letter| match letter {
+        '\u{A0}' | '\u{202F}' => ' ',
+        '\r' => '\n',
+        _ => letter,
+    };
+    text.replace("\r\n", "\n").chars().map(plain).nfc().collect()
+}
+
+fn too_large(limit: &str) -> Fault {
+    Fault::new(format!("the file is over the limit of {limit}; split it, and import each part"))
+}
+
+fn too_wide() -> Fault {
+    Fault::new(format!(
+        "the file has over {MOST_COLUMNS} columns; remove those that are not needed"
+    ))
+}

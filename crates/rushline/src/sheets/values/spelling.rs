@@ -1,0 +1,43 @@
+//! Habits of a sheet that one cell may leave open and another settle.
+
+use std::cell::Cell;
+
+use super::DateOrder;
+
+#[derive(Debug, Default)]
+pub struct Spelling {
+    pub(super) order: Option<DateOrder>,
+    /// For dates that are written without one.
+    pub(super) year: Option<i16>,
+    /// Days are single letters, so `SU` is Saturday and Sunday.
+    pub(super) letters: bool,
+    pub(super) seen: Seen,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Seen {
+    pub day_first: Cell<bool>,
+    pub month_first: Cell<bool>,
+    pub either_first: Cell<bool>,
+    pub letters: Cell<bool>,
+    pub capital_su: Cell<bool>,
+}
+
+impl Spelling {
+    pub fn new(order: Option<DateOrder>, year: Option<i16>) -> Self {
+        Self { order, year, ..Self::default() }
+    }
+
+    /// What to read the sheet again with, if some of its cells settled what others left open.
+    pub fn learned(&self) -> Option<Self> {
+        let seen = &self.seen;
+        let order = match (seen.either_first.get(), seen.day_first.get(), seen.month_first.get()) {
+            (true, true, false) => Some(DateOrder::Dmy),
+            (true, false, true) => Some(DateOrder::Mdy),
+            _ => None,
+        };
+        let letters = seen.letters.get() && seen.capital_su.get();
+        (order.is_some() || letters)
+            .then(|| Self { letters, ..Self::new(order.or(self.order), self.year) })
+    }
+}
