@@ -1,14 +1,22 @@
 use super::{Context, context::say};
-use crate::server::{Server, Signals};
+use crate::server::{Order, Server, Signals};
 
 pub fn run(context: &Context) -> anyhow::Result<()> {
     let config = context.config()?;
     tokio::runtime::Runtime::new()?.block_on(async {
         let mut signals = Signals::take()?;
-        let server = Server::start(&config).await?;
+        let mut server = Server::start(&config).await?;
+        let scheme = if config.tls.is_some() { "https" } else { "http" };
         // Serving goes on even if nobody reads this.
-        drop(say!("Serving on http://{}\nPrivate on http://{}", server.public, server.private));
-        signals.stop_requested().await;
+        drop(say!("Serving on {scheme}://{}\nPrivate on http://{}", server.public, server.private));
+        while signals.next().await == Order::Reload {
+            match context.config().and_then(|config| server.reload(&config)) {
+                Ok(()) => tracing::info!("reloaded the configuration"),
+                Err(error) => {
+                    tracing::error!(error = format!("{error:#}"), "keeping the old configuration");
+                }
+            }
+        }
         server.stop().await;
         Ok(())
     })

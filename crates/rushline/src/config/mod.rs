@@ -1,10 +1,12 @@
 //! `rushline.toml`.
 
+pub mod gate;
 mod load;
 mod span;
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
+    num::NonZeroU32,
     path::Path,
 };
 
@@ -23,10 +25,20 @@ pub struct Config {
     pub private_listen: SocketAddr,
     pub store: Location,
     pub server: Server,
+    pub public_url: Option<gate::Url>,
+    pub trusted_proxies: Vec<gate::Network>,
+    pub access_log: bool,
+    pub mode: gate::Mode,
+    pub nodes: NonZeroU32,
+    pub tls: Option<gate::Tls>,
+    pub origin: Option<gate::Origin>,
+    pub repeats: gate::Repeats,
+    pub route: Vec<gate::Route>,
+    pub outbound: Vec<gate::Outbound>,
 }
 
 /// How long clients may take.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Server {
     pub header_timeout: Span,
@@ -46,6 +58,10 @@ impl Config {
         let mut config: Self = load::layered(file, variables)?;
         let folder = file.and_then(Path::parent).unwrap_or(Path::new(""));
         config.store = config.store.relative_to(folder);
+        let tls = config.tls.iter_mut().flat_map(|tls| [&mut tls.cert, &mut tls.key]);
+        let origin = config.origin.iter_mut().flat_map(|origin| &mut origin.ca);
+        let outbound = config.outbound.iter_mut().flat_map(|outbound| &mut outbound.ca);
+        tls.chain(origin).chain(outbound).for_each(|file| *file = folder.join(&file));
         Ok(config)
     }
 
@@ -63,6 +79,16 @@ impl Default for Config {
             private_listen: (Ipv4Addr::LOCALHOST, 8081).into(),
             store: Location::File("rushline.db".into()),
             server: Server::default(),
+            public_url: None,
+            trusted_proxies: Vec::new(),
+            access_log: false,
+            mode: gate::Mode::default(),
+            nodes: NonZeroU32::MIN,
+            tls: None,
+            origin: None,
+            repeats: gate::Repeats::default(),
+            route: Vec::new(),
+            outbound: Vec::new(),
         }
     }
 }

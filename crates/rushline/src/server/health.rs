@@ -11,19 +11,26 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use http::{StatusCode, header};
+use http::{StatusCode, Uri, header};
+use parking_lot::RwLock;
 use prometheus_client::{encoding::text::encode, registry::Registry};
 
-use crate::problem::Problem;
+use crate::{problem::Problem, proxy::Proxy};
 
 pub(super) struct Health {
     is_ready: AtomicBool,
-    registry: Registry,
+    registry: RwLock<Registry>,
+    proxy: Proxy,
 }
 
 impl Health {
-    pub fn new(registry: Registry) -> Self {
-        Self { is_ready: AtomicBool::new(false), registry }
+    pub fn new(proxy: Proxy) -> Self {
+        let registry = RwLock::new(Registry::with_prefix("rushline"));
+        Self { is_ready: AtomicBool::new(false), registry, proxy }
+    }
+
+    pub fn register(&self, add_metrics: impl FnOnce(&mut Registry)) {
+        add_metrics(&mut self.registry.write());
     }
 
     pub fn set_ready(&self, is_ready: bool) {
@@ -40,21 +47,23 @@ impl Health {
 }
 
 /// A store that is down does not fail this: it is down for every node, and some must stay listed.
-async fn ready(State(health): State<Arc<Health>>) -> Result<&'static str, Problem> {
-    if health.is_ready.load(Ordering::Relaxed) {
+async fn ready(State(health): State<Arc<Health>>, uri: Uri) -> Result<&'static str, Problem> {
+    let mut parameters = uri.query().unwrap_or_default().split('&');
+    let is_strict = parameters.any(|parameter| parameter.split('=').next() == Some("strict"));
+    let (code, detail) = if !health.is_ready.load(Ordering::Relaxed) {
+        ("not_ready", "This node is loading or draining.")
+    } else if is_strict && health.proxy.has_full_queue() {
+        ("busy", "A queue in front of the origin is full.")
+    } else {
         return Ok("ready\n");
-    }
-    Err(Problem::new(
-        StatusCode::SERVICE_UNAVAILABLE,
-        "not_ready",
-        "This node is loading or draining.",
-    ))
+    };
+    Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, code, detail))
 }
 
 async fn metrics(State(health): State<Arc<Health>>) -> Response {
     const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     let mut text = String::new();
-    match encode(&mut text, &health.registry) {
+    match encode(&mut text, &health.registry.read()) {
         Ok(()) => ([(header::CONTENT_TYPE, OPEN_METRICS)], text).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }

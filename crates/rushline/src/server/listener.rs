@@ -3,14 +3,13 @@
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use axum::Router;
 use prometheus_client::{metrics::gauge::Gauge, registry::Registry};
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
     sync::Semaphore,
 };
 
-use super::{Tasks, connection::Connections};
+use super::{Tasks, connection::Connections, face::Face, tls::Certificate};
 use crate::config;
 
 /// The kernel lowers this to its own limit.
@@ -23,6 +22,7 @@ pub(super) struct Listener {
     pub address: SocketAddr,
     socket: TcpListener,
     open: Gauge,
+    tls: Option<Certificate>,
 }
 
 impl Listener {
@@ -36,7 +36,11 @@ impl Listener {
             socket.listen(BACKLOG)
         };
         let socket = bind().with_context(|| format!("cannot listen on {address} (`{name}`)"))?;
-        Ok(Self { name, address: socket.local_addr()?, socket, open: Gauge::default() })
+        Ok(Self { name, address: socket.local_addr()?, socket, open: Gauge::default(), tls: None })
+    }
+
+    pub fn with_tls(self, tls: Option<Certificate>) -> Self {
+        Self { tls, ..self }
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {
@@ -44,18 +48,24 @@ impl Listener {
         registry.register("connections", "Connections open", self.open.clone());
     }
 
-    pub fn serve(self, routes: Router, most: u64, timeouts: config::Server, tasks: &Tasks) {
-        let connections = Arc::new(Connections::new(routes, timeouts, tasks.draining.clone()));
+    pub fn serve(self, face: impl Face, most: u64, timeouts: config::Server, tasks: &Tasks) {
+        let connections =
+            Arc::new(Connections::new(face, self.tls.clone(), timeouts, tasks.draining.clone()));
         let places = Arc::new(Semaphore::new(most.clamp(1, u32::MAX.into()) as usize));
         tasks.running.spawn(self.accept(connections, places, tasks.clone()));
     }
 
-    async fn accept(self, connections: Arc<Connections>, places: Arc<Semaphore>, tasks: Tasks) {
-        let start = |stream: TcpStream, place| {
+    async fn accept(
+        self,
+        connections: Arc<Connections<impl Face>>,
+        places: Arc<Semaphore>,
+        tasks: Tasks,
+    ) {
+        let start = |stream: TcpStream, from: SocketAddr, place| {
             let (connections, open) = (connections.clone(), self.open.clone());
             open.inc();
             tasks.running.spawn(async move {
-                connections.serve(stream).await;
+                connections.serve(stream, from.ip()).await;
                 open.dec();
                 drop(place);
             });
@@ -67,7 +77,7 @@ impl Listener {
         };
         while let Some((accepted, place)) = tasks.draining.run_until_cancelled(next()).await {
             match accepted {
-                Ok((stream, _)) => start(stream, place),
+                Ok((stream, from)) => start(stream, from, place),
                 Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
                 Err(error) => {
                     tracing::warn!(listener = self.name, %error, "could not accept a connection");
@@ -77,11 +87,11 @@ impl Listener {
         }
         // To its client, a connection in the backlog has been accepted already.
         let Ok(socket) = self.socket.into_std() else { return };
-        for stream in socket.incoming().map_while(Result::ok) {
+        while let Ok((stream, from)) = socket.accept() {
             if let Ok(stream) =
                 stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream))
             {
-                start(stream, None);
+                start(stream, from, None);
             }
         }
     }

@@ -1,96 +1,153 @@
 //! The listeners, what each one serves, and how the server starts and stops.
 
 mod connection;
+mod face;
+pub mod gate_api;
 mod health;
 mod listener;
+mod reload;
+mod seats;
+mod tls;
 mod watchdog;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::HashMap, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use prometheus_client::registry::Registry;
-use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
-
-pub use self::connection::LARGEST_HEAD;
-use self::{health::Health, listener::Listener};
-use crate::{
-    api::{self, Api},
-    config::Config,
-    desk::Desk,
-    journal::IfAbsent,
+use tokio::{
+    signal::unix::{Signal, SignalKind, signal},
+    sync::oneshot,
+    time::timeout,
 };
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
+
+pub use self::{connection::LARGEST_HEAD, tls::Identity};
+use self::{health::Health, listener::Listener, seats::Seats, tls::Certificate};
+use crate::{config::Config, desk::Desk, proxy::Proxy};
 
 /// Open files kept back from clients, for the store and the logs.
 const SPARE_FILES: u64 = 32;
+/// How long a gate, which is serving already, waits for its store before it calls itself ready.
+const STORE_PATIENCE: Duration = Duration::from_secs(5);
 
-/// A server that has loaded its store and is answering.
+/// A server that is answering.
 pub struct Server {
     pub public: SocketAddr,
     pub private: SocketAddr,
-    pub desk: Desk,
+    pub proxy: Proxy,
+    /// As it was at the start.
+    config: Config,
+    limits: ConnectionLimits,
+    seats: Seats,
     health: Arc<Health>,
+    certificate: Option<Certificate>,
     tasks: Tasks,
-    drain_delay: Duration,
-    drain_timeout: Duration,
+    /// Drained last, because the requests being finished may still call out.
+    outbound_tasks: Tasks,
+    /// Dropping a guard drains the listener on that address.
+    outbound: HashMap<SocketAddr, DropGuard>,
 }
 
-/// Every listener and connection, and the signal for them to finish.
+/// Listeners and their connections, and the signal for them to finish.
 #[derive(Clone, Default)]
 struct Tasks {
     running: TaskTracker,
     draining: CancellationToken,
 }
 
+impl Tasks {
+    /// A part that can also be drained by itself.
+    fn child(&self) -> Self {
+        Self { running: self.running.clone(), draining: self.draining.child_token() }
+    }
+
+    async fn drain(&self) {
+        self.draining.cancel();
+        self.running.close();
+        self.running.wait().await;
+    }
+}
+
 impl Server {
     pub async fn start(config: &Config) -> anyhow::Result<Self> {
-        let limits = connection_limits()?;
-        let public = Listener::bind("listen", config.listen)?;
+        let proxy = Proxy::default();
+        let prepared = proxy.prepare(config)?;
+        let certificate =
+            config.tls.as_ref().map(Identity::load).transpose()?.map(Certificate::watch);
+        let public = Listener::bind("listen", config.listen)?.with_tls(certificate.clone());
         let private = Listener::bind("private_listen", config.private_listen)?;
-
-        let location = config.store.clone();
-        let opened = tokio::task::spawn_blocking(move || location.open(IfAbsent::Create)).await?;
-        let desk = Desk::open(opened.with_context(|| config.store.unusable())?)?;
-        let mut registry = Registry::with_prefix("rushline");
-        desk.register_metrics(&mut registry);
-        public.register_metrics(&mut registry);
-        private.register_metrics(&mut registry);
-        let health = Arc::new(Health::new(registry));
-
-        let api = Api { desk: desk.clone(), body_timeout: config.server.body_timeout.0 };
-        let api = api::routes().with_state(api);
-        let server = Self {
+        let health = Arc::new(Health::new(proxy.clone()));
+        health.register(|registry| {
+            proxy.register_metrics(registry);
+            public.register_metrics(registry);
+            private.register_metrics(registry);
+        });
+        let mut server = Self {
             public: public.address,
             private: private.address,
-            desk,
-            health: health.clone(),
+            config: config.clone(),
+            limits: connection_limits()?,
+            seats: Seats::new(config, proxy.clone(), health.clone()),
+            proxy,
+            health,
+            certificate,
             tasks: Tasks::default(),
-            drain_delay: config.server.drain_delay.0,
-            drain_timeout: config.server.drain_timeout.0,
+            outbound_tasks: Tasks::default(),
+            outbound: HashMap::new(),
         };
-        public.serve(api.clone(), limits.public, config.server, &server.tasks);
-        private.serve(api.merge(health.routes()), limits.private, config.server, &server.tasks);
-
-        server.desk.journal().loaded().await.with_context(|| config.store.unusable())?;
+        server.apply_gate(prepared)?;
+        server.serve(public, private).await?;
         server.health.set_ready(true);
         tracing::info!(listen = %server.public, private_listen = %server.private, "ready");
         Ok(server)
+    }
+
+    async fn serve(&self, public: Listener, private: Listener) -> anyhow::Result<()> {
+        let Self { config, limits, seats, tasks, .. } = self;
+        let serve_privately = || {
+            let seats = seats.clone();
+            let routes =
+                self.health.clone().routes().fallback(|request| seats.answer_privately(request));
+            private.serve(routes, limits.private, config.server, tasks);
+        };
+        let Some(site) = self.proxy.site() else {
+            let opened = seats.open().await?;
+            public.serve(opened.public.clone(), limits.public, config.server, tasks);
+            serve_privately();
+            return seats.loaded(&opened.desk).await;
+        };
+        public.serve(site, limits.proxied(), config.server, tasks);
+        let (failed, first_attempt) = oneshot::channel();
+        let opening = seats.clone().open_when_possible(|| _ = failed.send(()));
+        tokio::spawn(tasks.draining.clone().run_until_cancelled_owned(opening));
+        serve_privately();
+        drop(timeout(STORE_PATIENCE, first_attempt).await);
+        Ok(())
+    }
+
+    /// The ledger. Only a gate can be without it, while its store cannot be used.
+    pub fn desk(&self) -> Option<&Desk> {
+        self.seats.desk()
     }
 
     /// Finishes what was accepted, and stops.
     pub async fn stop(self) {
         self.health.set_ready(false);
         tracing::info!("draining");
-        tokio::time::sleep(self.drain_delay).await;
-        self.tasks.draining.cancel();
-        self.tasks.running.close();
-        if tokio::time::timeout(self.drain_timeout, self.tasks.running.wait()).await.is_err() {
-            tracing::warn!(
-                connections = self.tasks.running.len(),
-                "stopping with requests unfinished"
-            );
+        tokio::time::sleep(self.config.server.drain_delay.0).await;
+        let drained = async {
+            self.tasks.drain().await;
+            self.outbound_tasks.drain().await;
+        };
+        if timeout(self.config.server.drain_timeout.0, drained).await.is_err() {
+            let connections = self.tasks.running.len() + self.outbound_tasks.running.len();
+            tracing::warn!(connections, "stopping with requests unfinished");
         }
-        self.desk.journal().close().await;
+        if let Some(desk) = self.desk() {
+            desk.journal().close().await;
+        }
         tracing::info!("stopped");
     }
 }
@@ -99,24 +156,37 @@ impl Server {
 pub struct Signals {
     terminate: Signal,
     interrupt: Signal,
+    hangup: Signal,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Order {
+    Stop,
+    Reload,
 }
 
 impl Signals {
     pub fn take() -> std::io::Result<Self> {
-        // Unhandled, these two would kill the process: a closed terminal, and a limit on file size.
+        // Unhandled, a limit on file size would kill the process.
         const FILE_TOO_LARGE: i32 = 25;
-        drop((signal(SignalKind::hangup())?, signal(SignalKind::from_raw(FILE_TOO_LARGE))?));
+        drop(signal(SignalKind::from_raw(FILE_TOO_LARGE))?);
         Ok(Self {
             terminate: signal(SignalKind::terminate())?,
             interrupt: signal(SignalKind::interrupt())?,
+            hangup: signal(SignalKind::hangup())?,
         })
     }
 
-    pub async fn stop_requested(&mut self) {
+    pub async fn next(&mut self) -> Order {
         tokio::select! {
-            _ = self.terminate.recv() => {}
-            _ = self.interrupt.recv() => {}
+            _ = self.terminate.recv() => Order::Stop,
+            _ = self.interrupt.recv() => Order::Stop,
+            _ = self.hangup.recv() => Order::Reload,
         }
+    }
+
+    pub async fn stop_requested(&mut self) {
+        while self.next().await != Order::Stop {}
     }
 }
 
@@ -124,6 +194,13 @@ pub struct ConnectionLimits {
     pub open_files: u64,
     pub public: u64,
     pub private: u64,
+}
+
+impl ConnectionLimits {
+    /// The public share where each request needs a second connection, to an origin.
+    pub fn proxied(&self) -> u64 {
+        self.public / 2
+    }
 }
 
 /// Raises the limit on open files as far as it goes, and shares it between the listeners, so that

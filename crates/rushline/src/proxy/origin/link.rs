@@ -1,0 +1,65 @@
+//! One connection to an origin.
+
+use std::io;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker, ready};
+
+use bytes::{Bytes, BytesMut};
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+use tokio_rustls::client::TlsStream;
+use tokio_util::either::Either;
+
+pub type Io = Either<TcpStream, Box<TlsStream<TcpStream>>>;
+
+/// The longest response head, chunk header or list of trailers.
+const MOST_UNPARSED: usize = 256 << 10;
+const SMALL_READ: usize = 8 << 10;
+const LARGE_READ: usize = 128 << 10;
+
+pub struct Link {
+    pub io: Io,
+    /// Received, and not yet taken by the parser.
+    pub unread: Bytes,
+    buffer: BytesMut,
+    /// Whether the last read filled the buffer, so that more is probably waiting.
+    flowing: bool,
+}
+
+impl Link {
+    pub fn new(io: Io) -> Box<Self> {
+        Box::new(Self { io, unread: Bytes::new(), buffer: BytesMut::new(), flowing: false })
+    }
+
+    /// Adds to `unread`. The end of the connection is `UnexpectedEof`.
+    pub fn poll_more(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.buffer.extend_from_slice(&std::mem::take(&mut self.unread));
+        if self.buffer.len() > MOST_UNPARSED {
+            return Poll::Ready(Err(malformed("headers are longer than 256 KiB")));
+        }
+        if self.buffer.capacity() - self.buffer.len() < SMALL_READ / 2 {
+            self.buffer.reserve(if self.flowing { LARGE_READ } else { SMALL_READ });
+        }
+        if ready!(pin!(self.io.read_buf(&mut self.buffer)).poll(cx))? == 0 {
+            return Poll::Ready(Err(io::ErrorKind::UnexpectedEof.into()));
+        }
+        self.flowing = self.buffer.len() == self.buffer.capacity();
+        self.unread = self.buffer.split().freeze();
+        Poll::Ready(Ok(()))
+    }
+
+    /// Whether part of a response has arrived.
+    pub fn has_heard(&self) -> bool {
+        !self.unread.is_empty() || !self.buffer.is_empty()
+    }
+
+    /// Whether the origin has neither closed an idle connection nor sent on it. This asks the
+    /// runtime, not the kernel.
+    pub fn is_quiet(&mut self) -> bool {
+        self.poll_more(&mut Context::from_waker(Waker::noop())).is_pending()
+    }
+}
+
+pub fn malformed(what: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("malformed response: {}", what.to_string()))
+}

@@ -1,0 +1,171 @@
+//! The HTTP/1.1 client that calls origins.
+//!
+//! It runs in the task of the request that it serves and writes straight from that request's
+//! headers, so a call costs no task, channel or second header map.
+
+mod exchange;
+mod headers;
+mod link;
+mod pool;
+mod request;
+mod response;
+mod target;
+mod upload;
+
+use std::future::poll_fn;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::request::Parts;
+use http::{HeaderValue, Method, Response, StatusCode};
+use http_body::Body as _;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
+use rushline_gate::{Body, Refusal};
+use tokio::io::{AsyncWriteExt, copy_bidirectional};
+
+use self::exchange::Exchange;
+use self::link::Link;
+pub use self::pool::Origin;
+pub use self::request::{Forwarding, host_of, upgrade_of};
+use self::response::Framing;
+pub use self::target::{Target, cryptography};
+use self::upload::Upload;
+use super::peer::Peer;
+
+/// A connection that NTLM or Negotiate has signed in, and which only its own client may use.
+pub struct Pinned {
+    link: Box<Link>,
+    home: Claim,
+}
+
+/// Whose a pinned connection is. A proxy in front may carry many clients on one connection.
+struct Claim {
+    origin: Arc<Origin>,
+    forwarded_for: Vec<HeaderValue>,
+}
+
+/// Where a connection goes when its response has ended.
+enum Home {
+    Pool(Arc<Origin>),
+    Peer(Arc<Peer>, Claim),
+}
+
+impl Home {
+    fn put_back(self, link: Box<Link>) {
+        match self {
+            Self::Pool(origin) => origin.put_back(link),
+            Self::Peer(peer, home) => *peer.pinned.lock() = Some(Pinned { link, home }),
+        }
+    }
+}
+
+/// A request on its way to an origin.
+pub struct Sending {
+    head: request::Head,
+    body: Body,
+    length: Option<u64>,
+    bodiless_answer: bool,
+    /// Only what changes nothing may be sent twice.
+    safe: bool,
+    claim: Claim,
+}
+
+impl Sending {
+    pub fn new(
+        origin: Arc<Origin>,
+        request: &Parts,
+        body: Body,
+        forwarding: Option<&Forwarding<'_>>,
+    ) -> Self {
+        let length = body.size_hint().exact();
+        let forwarded_for = match forwarding {
+            Some(from) if from.trusted => {
+                request.headers.get_all("x-forwarded-for").iter().cloned().collect()
+            }
+            _ => Vec::new(),
+        };
+        Self {
+            head: request::write_head(request, length, &origin.target, forwarding),
+            body,
+            length,
+            bodiless_answer: request.method == Method::HEAD,
+            safe: request.method.is_safe(),
+            claim: Claim { origin, forwarded_for },
+        }
+    }
+
+    /// With `insist`, tries to connect even while the origin counts as down.
+    pub async fn send(self, peer: Arc<Peer>, insist: bool) -> Result<Response<Body>, Refusal> {
+        let Self { head, mut body, length, bodiless_answer, safe, claim } = self;
+        let (origin, head_bytes) = (&claim.origin, Bytes::from(head.bytes));
+        let resendable = body.as_bytes().filter(|_| safe).cloned();
+        let pinned = claim.take_pinned(&peer);
+        let private = pinned.is_some() || head.signs_in_connection;
+        let mut idle = pinned.or_else(|| origin.take_idle(resendable.is_some()));
+        let (exchange, answer) = loop {
+            let (link, reused) = match idle.take() {
+                Some(link) => (link, true),
+                None => (Box::pin(origin.connect(insist)).await?, false),
+            };
+            let mut exchange =
+                Exchange { link, upload: Upload::new(head_bytes.clone(), body, length) };
+            let answer = poll_fn(|cx| exchange.poll_head(cx, bodiless_answer)).await;
+            if let Some(refusal) = exchange.upload.client_fault() {
+                return Err(refusal);
+            }
+            body = match (answer, &resendable) {
+                (Ok(answer), _) => break (exchange, answer),
+                // The origin closed an idle connection just as it was reused.
+                (Err(_), Some(again)) if reused && !exchange.link.has_heard() => {
+                    again.clone().into()
+                }
+                (Err(error), _) => {
+                    tracing::warn!(origin = %origin.target.authority, %error, "no answer");
+                    return Err(Refusal::OriginFailed);
+                }
+            };
+        };
+        let mut response = answer.response.map(|()| Body::empty());
+        if response.status() == StatusCode::SWITCHING_PROTOCOLS {
+            response.extensions_mut().insert(Switched(Arc::new(Mutex::new(Some(exchange.link)))));
+            return if head.upgrades { Ok(response) } else { Err(Refusal::OriginFailed) };
+        }
+        let home = (answer.keeps_alive && answer.framing != Framing::UntilClose).then(|| {
+            if private || answer.signs_in_connection {
+                Home::Peer(peer, claim)
+            } else {
+                Home::Pool(claim.origin)
+            }
+        });
+        *response.body_mut() = exchange.into_body(answer.framing, home);
+        Ok(response)
+    }
+}
+
+impl Claim {
+    fn take_pinned(&self, peer: &Peer) -> Option<Box<Link>> {
+        let Pinned { mut link, .. } = peer.pinned.lock().take_if(|Pinned { home, .. }| {
+            Arc::ptr_eq(&home.origin, &self.origin) && home.forwarded_for == self.forwarded_for
+        })?;
+        link.is_quiet().then_some(link)
+    }
+}
+
+/// The origin's end of a connection that has switched protocols, in the extensions of its 101.
+#[derive(Clone)]
+pub struct Switched(Arc<Mutex<Option<Box<Link>>>>);
+
+impl Switched {
+    /// Carries bytes both ways until both sides have finished, or either fails.
+    pub async fn tunnel(self, client: OnUpgrade) {
+        let link = self.0.lock().take();
+        let (Some(link), Ok(client)) = (link, client.await) else { return };
+        let (Link { mut io, unread, .. }, mut client) = (*link, TokioIo::new(client));
+        if client.write_all(&unread).await.is_ok() && client.flush().await.is_ok() {
+            drop(unread);
+            let _ = copy_bidirectional(&mut client, &mut io).await;
+        }
+    }
+}

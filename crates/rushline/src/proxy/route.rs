@@ -1,0 +1,110 @@
+//! A route's guards.
+
+use std::time::Duration;
+
+use rushline_gate::{Breaker, Bulkhead, Gate, Pool, Repeats};
+
+use super::{
+    limit::slots,
+    plan::{RoutePlan, SitePlan},
+    select::Selector,
+};
+use crate::config::{
+    self,
+    gate::{Merge, Mode},
+};
+
+pub struct Route {
+    pub plan: RoutePlan,
+    /// The lower of its own limit and the origin's cap.
+    pub limit: Option<u32>,
+    pub gate: Gate,
+    pub bulkhead: Bulkhead,
+    pub breaker: Breaker,
+}
+
+impl AsRef<Selector> for Route {
+    fn as_ref(&self) -> &Selector {
+        &self.plan.selector
+    }
+}
+
+/// What all of a site's routes share, from one configuration to the next.
+#[derive(Clone)]
+pub struct Shared {
+    pool: Pool,
+    repeats: Repeats,
+}
+
+impl Default for Shared {
+    fn default() -> Self {
+        Self { pool: Pool::new(usize::MAX), repeats: Repeats::new() }
+    }
+}
+
+impl Shared {
+    /// The routes of a site. One that keeps its name keeps its slots, queue and counters.
+    pub fn site_routes(
+        &self,
+        site: &SitePlan,
+        settings: &config::gate::Repeats,
+        previous: &[Route],
+    ) -> Vec<Route> {
+        let pool = (self.pool.clone().limit(slots(site.cap.as_ref())))
+            .per_session(site.per_session as usize)
+            .streams(site.streams as usize);
+        let repeats = (self.repeats.clone().remember(settings.remember.0))
+            .session_cookies(&settings.session_cookies)
+            .ignore_headers(&settings.ignore_headers)
+            .ignore_cookies(&settings.ignore_cookies);
+        let route = |plan: &RoutePlan| {
+            let previous = previous.iter().find(|route| route.plan.name == plan.name);
+            let bulkhead =
+                previous.map_or_else(|| pool.bulkhead(0), |route| route.bulkhead.clone());
+            // A route that is allowed longer than `give_up` to answer is not overdue before then.
+            let give_up = site.give_up.map_or(Duration::MAX, |silence| silence.max(plan.timeout).0);
+            let cap = site.cap.as_ref().map(|cap| cap.value);
+            Route::new(plan, cap, repeats.clone(), bulkhead.give_up(give_up), previous)
+        };
+        site.routes.iter().map(route).collect()
+    }
+
+    pub fn outbound_route(&self, plan: &RoutePlan, previous: Option<&Route>) -> Route {
+        // Every call carries the application's one credential, which makes none of them a visitor.
+        let repeats = self.repeats.clone().visitor(|_| None::<()>);
+        let bulkhead = previous.map_or_else(|| Bulkhead::new(0), |route| route.bulkhead.clone());
+        Route::new(plan, None, repeats, bulkhead.cancel_at_timeout(), previous)
+    }
+}
+
+impl Route {
+    pub fn is_full(&self) -> bool {
+        self.plan.mode == Mode::Enforce && self.bulkhead.is_full()
+    }
+
+    fn new(
+        plan: &RoutePlan,
+        cap: Option<u32>,
+        repeats: Repeats,
+        bulkhead: Bulkhead,
+        previous: Option<&Self>,
+    ) -> Self {
+        let merge = match plan.merge {
+            Merge::Browser => rushline_gate::Merge::Browser,
+            Merge::All => rushline_gate::Merge::All,
+            Merge::One => rushline_gate::Merge::One,
+            Merge::Off => rushline_gate::Merge::Off,
+        };
+        let repeats = repeats.merge(merge).scope(&plan.name).window(plan.window.0);
+        let bulkhead = (bulkhead.limit(slots(plan.limit.as_ref())).queue(plan.queue as usize))
+            .queue_timeout(plan.queue_timeout.0)
+            .timeout(plan.timeout.0);
+        let breaker = previous.map(|route| route.breaker.clone()).unwrap_or_default();
+        let mut gate = Gate::new(repeats, bulkhead.clone()).observe(plan.mode == Mode::Observe);
+        if plan.has_breaker {
+            gate = gate.breaker(breaker.clone());
+        }
+        let limit = plan.limit.iter().map(|limit| limit.value).chain(cap).min();
+        Self { plan: plan.clone(), limit, gate, bulkhead, breaker }
+    }
+}

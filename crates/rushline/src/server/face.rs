@@ -1,0 +1,50 @@
+//! What a listener can serve.
+
+use std::sync::Arc;
+
+use axum::Router;
+use bytes::Bytes;
+use futures_util::FutureExt;
+use http::{Request, Response};
+use hyper::body::Incoming;
+use rushline_gate::BoxError;
+use tower::ServiceExt;
+
+use crate::proxy::{Front, Peer};
+
+/// Answers the requests of one listener.
+pub trait Face: Send + Sync + 'static {
+    type Body: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + Unpin + 'static;
+
+    fn answer(
+        &self,
+        request: Request<Incoming>,
+        peer: &Arc<Peer>,
+    ) -> impl Future<Output = Response<Self::Body>> + Send + 'static + use<Self>;
+}
+
+/// Handlers find the connection's `Arc<Peer>` in the request's extensions.
+impl Face for Router {
+    type Body = axum::body::Body;
+
+    fn answer(
+        &self,
+        mut request: Request<Incoming>,
+        peer: &Arc<Peer>,
+    ) -> impl Future<Output = Response<Self::Body>> + Send + 'static + use<> {
+        request.extensions_mut().insert(Arc::clone(peer));
+        self.clone().oneshot(request).map(|Ok(response)| response)
+    }
+}
+
+impl Face for Arc<Front> {
+    type Body = rushline_gate::Body;
+
+    fn answer(
+        &self,
+        request: Request<Incoming>,
+        peer: &Arc<Peer>,
+    ) -> impl Future<Output = Response<Self::Body>> + Send + 'static + use<> {
+        Front::answer(self, request, peer)
+    }
+}

@@ -1,0 +1,39 @@
+//! `/v1/gate`.
+
+use axum::{Extension, Json, Router, extract::State, routing::get};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{
+    api::{Api, ProblemBody, Viewer},
+    desk::DeskError,
+    problem::Problem,
+    proxy::{Proxy, RouteReport},
+};
+
+#[derive(Serialize, ToSchema)]
+pub struct GateReport {
+    routes: Vec<RouteReport>,
+}
+
+pub(super) fn routes(proxy: Proxy) -> Router<Api> {
+    Router::new().route("/v1/gate", get(report).layer(Extension(proxy)))
+}
+
+/// This node's gate, route by route. Only on the private listener
+#[utoipa::path(get, path = "/v1/gate", operation_id = "read_gate", tag = "gate", responses(
+    (status = 200, description = "Limits and counters", body = GateReport),
+    (status = 401, description = "`unauthenticated`", body = ProblemBody,
+        content_type = "application/problem+json"),
+))]
+pub async fn report(
+    State(api): State<Api>,
+    Viewer(caller): Viewer,
+    Extension(proxy): Extension<Proxy>,
+) -> Result<Json<GateReport>, Problem> {
+    // The key may have been revoked. While the store cannot say, a known key goes on working.
+    if let Err(revoked @ DeskError::Unauthenticated) = api.desk.read(&caller, |_, _| ()).await {
+        return Err(revoked.into());
+    }
+    Ok(Json(GateReport { routes: proxy.report() }))
+}

@@ -1,0 +1,108 @@
+//! The ledger and the routes that need it. A gate serves without them until its store can be used.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use anyhow::Context;
+use axum::{
+    Router,
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use tower::ServiceExt;
+
+use super::health::Health;
+use crate::{
+    api::{self, Api},
+    config::Config,
+    desk::Desk,
+    journal::{IfAbsent, Unavailable},
+    problem::Problem,
+    proxy::Proxy,
+};
+
+const RETRY: Duration = Duration::from_secs(2);
+
+/// Clones share one ledger.
+#[derive(Clone)]
+pub(super) struct Seats {
+    config: Arc<Config>,
+    proxy: Proxy,
+    health: Arc<Health>,
+    opened: Arc<OnceLock<Opened>>,
+}
+
+pub(super) struct Opened {
+    pub desk: Desk,
+    /// For the public listener, when there is no origin.
+    pub public: Router,
+    private: Router,
+}
+
+impl Seats {
+    pub fn new(config: &Config, proxy: Proxy, health: Arc<Health>) -> Self {
+        Self { config: Arc::new(config.clone()), proxy, health, opened: Arc::default() }
+    }
+
+    pub fn desk(&self) -> Option<&Desk> {
+        self.opened.get().map(|opened| &opened.desk)
+    }
+
+    /// Opens the store. Requests then wait while it loads.
+    pub async fn open(&self) -> anyhow::Result<&Opened> {
+        Ok(self.offer(self.new_desk().await?))
+    }
+
+    pub async fn loaded(&self, desk: &Desk) -> anyhow::Result<()> {
+        desk.journal().loaded().await.with_context(|| self.config.store.unusable())
+    }
+
+    /// Tries until the store has loaded, and calls `failed` the first time that it cannot.
+    pub async fn open_when_possible(self, failed: impl FnOnce()) {
+        let mut failed = Some(failed);
+        loop {
+            let attempt = async {
+                let desk = self.new_desk().await?;
+                self.loaded(&desk).await.map(|()| desk)
+            };
+            match (attempt.await, failed.take()) {
+                (Ok(desk), _not_failed) => {
+                    self.offer(desk);
+                    return;
+                }
+                (Err(error), Some(failed)) => {
+                    let error = format!("{error:#}");
+                    tracing::warn!(error, "serving without the store; /v1 waits for it");
+                    failed();
+                }
+                (Err(_), None) => {}
+            }
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+
+    pub async fn answer_privately(self, request: Request) -> Response {
+        let Some(opened) = self.opened.get() else {
+            return Problem::from(Unavailable::StoreDown).into_response();
+        };
+        let Ok(response) = opened.private.clone().oneshot(request).await;
+        response
+    }
+
+    async fn new_desk(&self) -> anyhow::Result<Desk> {
+        let location = self.config.store.clone();
+        let opened = tokio::task::spawn_blocking(move || location.open(IfAbsent::Create)).await?;
+        Ok(Desk::open(opened.with_context(|| self.config.store.unusable())?)?)
+    }
+
+    fn offer(&self, desk: Desk) -> &Opened {
+        self.health.register(|registry| desk.register_metrics(registry));
+        let api = Api { desk: desk.clone(), body_timeout: self.config.server.body_timeout.0 };
+        let public = api::routes().with_state(api.clone());
+        let private =
+            api::routes().merge(super::gate_api::routes(self.proxy.clone())).with_state(api);
+        self.opened.get_or_init(|| Opened { desk, public, private })
+    }
+}

@@ -1,0 +1,13 @@
+//! The gate in front of an origin, through the built binary.
+#![cfg(test)]
+
+mod connections;
+mod guards;
+mod mock;
+mod operating;
+mod passing;
+mod rig;
+#[path = "../support/mod.rs"]
+mod support;
+mod tls;
+mod wire;
