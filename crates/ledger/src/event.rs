@@ -1,8 +1,11 @@
 //! What the journal stores: outcomes, so that replaying them needs no rule.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{Error, IgnoredAny, MapAccess, Visitor, value::MapAccessDeserializer},
+};
 use smallvec::SmallVec;
 
 use crate::{
@@ -10,7 +13,8 @@ use crate::{
     Seq, is_default,
 };
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Written as an object whose first field is `type`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[expect(clippy::large_enum_variant, reason = "nearly every event is a decision")]
 pub enum Event {
@@ -129,5 +133,45 @@ impl Decision {
     pub fn answer(&self, seq: Seq) -> Answer {
         let result = self.refusal.clone().map_or(Ok(self.outcome), Err);
         Answer { result, changed: self.changed(), seq, position: self.position }
+    }
+}
+
+/// Derived code would buffer each event to look for its type, which doubles the time of a replay.
+impl<'de> Deserialize<'de> for Event {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(TypeFirst)
+    }
+}
+
+struct TypeFirst;
+
+impl<'de> Visitor<'de> for TypeFirst {
+    type Value = Event;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("an event")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Event, A::Error> {
+        #[derive(Deserialize)]
+        struct Named {
+            #[serde(alias = "item")]
+            name: Id,
+        }
+        let first = fields.next_entry::<Id, Id>()?.filter(|(field, _)| field == "type");
+        let (_, kind) = first.ok_or_else(|| Error::custom("`type` must be the first field"))?;
+        let rest = MapAccessDeserializer::new(fields);
+        match kind.as_str() {
+            "decision" => Decision::deserialize(rest).map(Event::Decision),
+            "item" => Edited::deserialize(rest).map(Event::Item),
+            "person" => Edited::deserialize(rest).map(Event::Person),
+            "rules" => Edited::deserialize(rest).map(Event::Rules),
+            "people_listed" => IgnoredAny::deserialize(rest).map(|_| Event::PeopleListed),
+            "key_created" => Key::deserialize(rest).map(Event::KeyCreated),
+            "key_revoked" => Named::deserialize(rest).map(|it| Event::KeyRevoked { name: it.name }),
+            "released" => Named::deserialize(rest).map(|it| Event::Released { item: it.name }),
+            "phase_changed" => IgnoredAny::deserialize(rest).map(|_| Event::PhaseChanged),
+            other => Err(Error::custom(format!("unknown type of event {other:?}"))),
+        }
     }
 }

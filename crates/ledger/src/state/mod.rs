@@ -5,7 +5,7 @@ mod catalogue;
 mod keys;
 mod remembered;
 mod replay;
-mod shards;
+mod table;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -16,19 +16,19 @@ pub(crate) use catalogue::Slot;
 pub use catalogue::{Catalogue, Stock, Waiter};
 pub use keys::Keys;
 use remembered::Remembered;
-use shards::Shards;
+use table::Table;
 
 use crate::{Credits, Event, Id, Item, Millis, People, Refusal, Rules, Seq};
 
 /// Items, people, rules and who holds what.
 ///
-/// A clone takes microseconds at any size and shares memory until one side changes, so snapshots,
+/// A clone takes a millisecond for a million people and shares memory until one side changes, so snapshots,
 /// exports and dry runs work on clones. The serialised form is a cache, not a stable format.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ledger {
     seq: Seq,
     catalogue: Catalogue,
-    accounts: Shards<Id, Account>,
+    accounts: Table<Id, Account>,
     people_listed: bool,
     rules: Arc<Rules>,
     keys: Keys,
@@ -83,9 +83,12 @@ impl Ledger {
         Ok(account)
     }
 
-    /// Everyone with a record, a seat or a place on a waitlist, in no particular order.
+    /// Everyone with a record, a seat or a place on a waitlist, in the order first seen.
     pub fn accounts(&self) -> impl Iterator<Item = (&Id, &Account)> {
-        self.accounts.iter()
+        self.accounts
+            .iter()
+            .filter(|(_, account)| !account.is_empty())
+            .map(|(id, account)| (id, account))
     }
 
     /// Each seat with its item and the credits that it counts for, oldest first.

@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::shards::{SHARDS, Shards};
+use super::table::Table;
 use crate::{Answer, Millis, Refusal, RequestKey};
 
 const KEPT_FOR_MS: i64 = 24 * 60 * 60 * 1000;
-/// About 29 million keys in all. Forgetting one early would let a repeat act twice.
-const MOST_IN_A_SHARD: usize = 7 * (1 << 22) / SHARDS;
+/// Past this, new keys are refused: forgetting one early would let a repeat act twice.
+const MOST_KEYS: usize = 30_000_000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Remembered(Shards<u128, First>);
+pub(crate) struct Remembered(Table<u128, First>);
 
 /// The request's hash, when it is forgotten, and its answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,29 +25,20 @@ impl First {
 impl Remembered {
     /// The answer already given, or `None` if the request is new and can be decided.
     pub fn recall(&self, key: RequestKey, now: Millis) -> Result<Option<&Answer>, Refusal> {
-        let id = u128::from_le_bytes(key.id);
-        let shard = self.0.shard(&id);
-        match shard.get(&id).filter(|first| first.is_kept(now)) {
+        let keeps_all = || self.0.iter().next().is_some_and(|(_, oldest)| oldest.is_kept(now));
+        match self.0.get(&u128::from_le_bytes(key.id)).filter(|first| first.is_kept(now)) {
             Some(First(request, _, answer)) if *request == u64::from_le_bytes(key.request) => {
                 Ok(Some(answer))
             }
             Some(_) => Err(Refusal::KeyReused),
-            None if shard.len() >= MOST_IN_A_SHARD
-                && shard.values().all(|first| first.is_kept(now)) =>
-            {
-                Err(Refusal::Busy)
-            }
+            None if self.0.len() >= MOST_KEYS && keeps_all() => Err(Refusal::Busy),
             None => Ok(None),
         }
     }
 
     pub fn remember(&mut self, key: RequestKey, answer: Answer, now: Millis) {
-        let id = u128::from_le_bytes(key.id);
-        let shard = self.0.shard_mut(&id);
-        // Sweeping only when the table would grow costs no more than the growing.
-        if shard.len() >= shard.capacity().min(MOST_IN_A_SHARD) {
-            shard.retain(|_, first| first.is_kept(now));
-        }
-        shard.insert(id, First(u64::from_le_bytes(key.request), now.plus(KEPT_FOR_MS).0, answer));
+        self.0.forget_some(|first| !first.is_kept(now));
+        let first = First(u64::from_le_bytes(key.request), now.plus(KEPT_FOR_MS).0, answer);
+        self.0.append(u128::from_le_bytes(key.id), first);
     }
 }

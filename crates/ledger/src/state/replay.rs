@@ -20,9 +20,7 @@ impl Ledger {
             }
             Event::Item(edited) => self.put_item(&edited.record, at),
             Event::Person(edited) => {
-                let id = &edited.record.id;
-                let account = self.accounts.shard_mut(id).entry(id.clone()).or_default();
-                account.record = Some(edited.record.clone());
+                self.accounts.get_or_add(&edited.record.id).record = Some(edited.record.clone());
             }
             Event::Rules(edited) => self.put_rules(&edited.record, at),
             Event::PeopleListed => self.people_listed = true,
@@ -76,8 +74,7 @@ impl Ledger {
     fn change_account(&mut self, decision: &Decision) {
         let Self { accounts, catalogue, due, seq, .. } = self;
         let person = &decision.person;
-        let shard = accounts.shard_mut(person);
-        let account = shard.entry(person.clone()).or_default();
+        let account = accounts.get_or_add(person);
         let lapse = |until, slot| (until, Due::Lapse { person: person.clone(), slot });
 
         for grant in &decision.dropped {
@@ -132,10 +129,6 @@ impl Ledger {
                     account.waits.push((slot, since));
                 }
             }
-        }
-
-        if account.is_empty() {
-            shard.remove(person);
         }
     }
 }
