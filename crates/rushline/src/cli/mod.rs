@@ -3,6 +3,7 @@
 mod backup;
 mod check;
 mod context;
+mod demo;
 mod item;
 mod key;
 mod serve;
@@ -31,6 +32,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Serve a made-up term from a temporary store, and print what to try
+    Demo,
     /// Print the limits in effect, and fail on mistakes in the configuration or the data
     Check,
     /// Serve until SIGTERM, then finish what was accepted
@@ -52,6 +55,7 @@ pub fn run() -> ExitCode {
     start_logging(if matches!(command, Command::Serve) { "info" } else { "warn" });
     let context = Context { config_file: config };
     let result = match command {
+        Command::Demo => demo::run(&context),
         Command::Check => check::run(&context),
         Command::Serve => serve::run(&context),
         Command::Item(command) => command.run(&context),

@@ -1,0 +1,2 @@
+-- What wrk calls, and what it provides.
+globals = { "init", "request", "response", "setup", "done", "wrk" }

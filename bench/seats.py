@@ -1,0 +1,200 @@
+"""Durable grants over HTTP, singly and in batches, beside the usual ways to take a seat."""
+
+import json
+import re
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import peers
+from harness import (
+    HERE,
+    Bench,
+    Load,
+    Server,
+    Site,
+    best,
+    heading,
+    memory_mb,
+    need,
+    report,
+    report_load,
+    report_ratio,
+    run,
+    site,
+    wrk,
+)
+
+BATCH = 100
+RULES = """
+max_credits = 18
+
+[[phase]]
+opens = "2020-01-01 00:00"
+
+[[limit]]
+tag = "lab"
+max = 2
+"""
+# strace holds each sync back by 2 ms, and stops at no other call.
+SLOW_DISK = [
+    *("strace", "-f", "--seccomp-bpf", "-o", "/dev/null"),
+    *("-e", "trace=fsync,fdatasync", "-e", "inject=fsync,fdatasync:delay_exit=2000"),
+]
+
+
+@contextmanager
+def hot_site(bench: Bench, config: str = "") -> Iterator[tuple[Site, str]]:
+    """A site with the hot item `i0`, 2,000 others and rules of each usual kind, and its key."""
+    rows = (f"i{n},C {n},3,100000000,MWF 10:00-10:50,lab\n" for n in range(2001))
+    with site(bench, config) as scratch:
+        scratch.load(
+            "items", "items.csv", "id,course,credits,capacity,meetings,tags\n" + "".join(rows)
+        )
+        scratch.load("rules", "rules.toml", RULES)
+        yield scratch, scratch.key()
+
+
+def grants(
+    server: Server,
+    key: str,
+    seconds: int,
+    *,
+    hot: bool = True,
+    size: int = 1,
+    keyed: bool = False,
+    connections: int = 256,
+) -> Load:
+    """One run, checked against the number of grants that the server itself counted."""
+    before = granted(server)
+    first_person = time.time_ns() // 1000 % 10**12
+    arguments: list[str | int] = [key, first_person, "hot" if hot else "spread", size]
+    load = wrk(
+        server.public,
+        seconds,
+        connections=connections,
+        script=HERE / "grants.lua",
+        arguments=[*arguments, "keyed"] if keyed else arguments,
+    )
+    if granted(server) - before < (load.requests - load.failed) * size:
+        sys.exit("some answers were not grants")
+    return load
+
+
+def granted(server: Server) -> int:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(server.private + "/metrics") as metrics:
+        found = re.search(r'decisions_total\{answer="granted"\} (\d+)', metrics.read().decode())
+    assert found is not None
+    return int(found[1])
+
+
+def singles(bench: Bench) -> Load:
+    with hot_site(bench) as (scratch, key), scratch.serve() as server:
+
+        def best_of(hot: bool, keyed: bool) -> Load:
+            runs = range(bench.runs)
+            return best([grants(server, key, bench.seconds, hot=hot, keyed=keyed) for _ in runs])
+
+        plain = best_of(hot=True, keyed=False)
+        report_load("rushline, one hot item", plain)
+        report_load("rushline, one hot item, each with an Idempotency-Key", best_of(True, True))
+        report_load("rushline, 2,000 items", best_of(False, False))
+    return plain
+
+
+def slow_disk(bench: Bench) -> None:
+    need("strace")
+    with hot_site(bench) as (scratch, key), scratch.serve(*SLOW_DISK) as server:
+        load = best([grants(server, key, bench.seconds) for _ in range(bench.runs)])
+        report_load("rushline, one hot item, 2 ms added to each commit", load)
+
+
+def batches(bench: Bench) -> Load:
+    """Each run starts from an empty ledger, and grows it by a million people or more."""
+    loads = []
+    for _ in range(bench.runs):
+        with hot_site(bench) as (scratch, key), scratch.serve() as server:
+            loads.append(grants(server, key, bench.seconds, size=BATCH, connections=50))
+    report_load(f"rushline, /v1/batch, {BATCH} commands a request", best(loads), BATCH)
+    return best(loads)
+
+
+def start_up(bench: Bench) -> None:
+    """The worst case for a million decisions: each is a new person, and has an idempotency key."""
+    with hot_site(bench) as (scratch, key):
+        with scratch.serve() as server:
+            while granted(server) < 1_000_000:
+                grants(server, key, 1, size=BATCH, keyed=True, connections=2)
+            stored = granted(server)
+            server.process.kill()
+        began = time.monotonic()
+        with scratch.serve() as server:
+            seconds, memory = time.monotonic() - began, memory_mb(server.process.pid)
+        report(
+            f"ready after SIGKILL with {stored:,} decisions", f"{seconds:.2f} s, {memory:.0f} MB"
+        )
+
+
+def rehearsal(bench: Bench) -> None:
+    """The real catalogue if it lies beside the peers' folder, or else 2,001 made-up items."""
+    real = bench.peers and bench.peers.parent / "catalogues/ucsd-fa24-sections.tsv"
+    with site(bench) as scratch:
+        if real and real.exists():
+            columns = ["id=sec_id", "course=subj_course_id", "capacity=total_seats"]
+            began = time.monotonic()
+            scratch.run(
+                "import", "items", real, *(f"--map={it}" for it in columns), "--default=credits=4"
+            )
+            report("importing the UCSD catalogue", f"{time.monotonic() - began:.2f} s")
+        else:
+            rows = (f"i{n},4,40,MWF {8 + n % 10}:00-{8 + n % 10}:50\n" for n in range(2001))
+            scratch.load("items", "items.csv", "id,credits,capacity,meetings\n" + "".join(rows))
+        scratch.load("rules", "rules.toml", "max_credits = 18")
+        need("time")
+        rush = ["rehearse", "--people=20000", "--requests=100000", "--over=5s", "--json"]
+        result = json.loads(run("time", "-f%M", "-opeak", bench.binary, *rush, cwd=scratch.folder))
+        peak = int((scratch.folder / "peak").read_text()) / 1024
+        report(
+            "rehearsing 20,000 people, 100,000 requests, 5 s",
+            f"{result['answered']:,} answered, {result['oversold']} oversold, "
+            f"p99 {result['p99_ms']:.1f} ms, {peak:.0f} MB",
+        )
+
+
+def redis_pipelined(bench: Bench) -> float:
+    """The same function with no HTTP, 100 deep. Random keys make nearly every call a new person."""
+    size = ["-c", "50", "-P", str(BATCH), "-n", str(150_000 * bench.seconds), "-r", "2000000000"]
+    command = ["FCALL", "claim", "2", "item:0", "person:__rand_int__"]
+    out = run("redis-benchmark", "-p", peers.REDIS_PORT, "--csv", *size, *command)
+    return float(out.splitlines()[-1].split(",")[1].strip('"'))
+
+
+def measure(bench: Bench) -> None:
+    heading("Durable grants over HTTP, 256 connections")
+    ours = singles(bench)
+    slow_disk(bench)
+    batched = batches(bench)
+    if bench.peers:
+        with (
+            peers.postgres(bench.peers),
+            peers.redis(bench.peers),
+            peers.tomcat(bench.peers) as url,
+        ):
+            for route, target in [("optimistic", 25), ("redis", 2)]:
+                theirs = peers.hot_item(bench.peers, url, route, bench.seconds, bench.runs)
+                report_load(f"Tomcat /{route}, one hot item", theirs)
+                report_ratio(
+                    f"rushline against /{route}", ours.per_second / theirs.per_second, target
+                )
+        rates = []
+        for _ in range(bench.runs):
+            with peers.redis(bench.peers):
+                rates.append(redis_pipelined(bench))
+        report(f"Redis alone, pipelined {BATCH} deep", f"{max(rates):,.0f} a second")
+        report_ratio("/v1/batch against Redis alone", batched.per_second * BATCH / max(rates), 2)
+    heading("Starting and rehearsing")
+    start_up(bench)
+    rehearsal(bench)
