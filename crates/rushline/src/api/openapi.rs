@@ -27,6 +27,7 @@ use super::{decisions, feed, items, people};
         decisions::confirm,
         decisions::batch,
         feed::page,
+        crate::server::gate_api::report,
     ),
     components(schemas(ProblemBody)),
     security(("key" = [])),

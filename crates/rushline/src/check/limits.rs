@@ -10,13 +10,17 @@ use crate::{
 
 pub fn check(config: &Config, findings: &mut Findings) -> anyhow::Result<()> {
     let (limits, server) = (connection_limits()?, config.server);
+    let (public, share) = match config.origin {
+        Some(_) => (limits.proxied(), "three eighths"),
+        None => (limits.public, "three quarters"),
+    };
     findings.facts.extend([
         format!(
-            "listen: {}, up to {} connections (three quarters of the {} open files allowed)",
-            config.listen, limits.public, limits.open_files
+            "listen: {}, up to {public} connections ({share} of the {} open files allowed)",
+            config.listen, limits.open_files
         ),
         format!(
-            "private_listen: {}, up to {} connections (the other quarter)",
+            "private_listen: {}, up to {} connections (a quarter)",
             config.private_listen, limits.private
         ),
         format!(

@@ -1,6 +1,7 @@
 //! `rushline check`: the limits in effect, and mistakes that would show only on the day.
 
 pub mod data;
+pub mod gate;
 pub mod limits;
 
 use std::fmt;

@@ -11,6 +11,7 @@ use crate::{
 pub fn run(context: &Context) -> anyhow::Result<()> {
     let (config, mut findings) = (context.config()?, Findings::default());
     check::limits::check(&config, &mut findings)?;
+    check::gate::check(&config, &mut findings)?;
     match context.store_if_any()? {
         None => findings.facts.push("data: none; the store does not exist yet".into()),
         Some(store) => {

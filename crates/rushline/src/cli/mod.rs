@@ -4,9 +4,13 @@ mod backup;
 mod check;
 mod context;
 mod demo;
+mod export;
+mod import;
+mod init;
 mod item;
 mod key;
 mod serve;
+mod slots;
 
 use std::{
     io::{self, IsTerminal},
@@ -34,10 +38,20 @@ struct Cli {
 enum Command {
     /// Serve a made-up term from a temporary store, and print what to try
     Demo,
+    /// Write a commented rushline.toml and rules.toml, and sample sheets
+    Init,
     /// Print the limits in effect, and fail on mistakes in the configuration or the data
     Check,
     /// Serve until SIGTERM, then finish what was accepted
     Serve,
+    /// Read a sheet (CSV, TSV, xlsx or JSON lines) or the rules: all of it, or none
+    #[command(subcommand)]
+    Import(import::Command),
+    /// Write a sheet
+    Export(export::Export),
+    /// Make dated items from a pattern
+    #[command(subcommand)]
+    Slots(slots::Command),
     /// Cancel an item
     #[command(subcommand)]
     Item(item::Command),
@@ -56,8 +70,12 @@ pub fn run() -> ExitCode {
     let context = Context { config_file: config };
     let result = match command {
         Command::Demo => demo::run(&context),
+        Command::Init => init::run(&context),
         Command::Check => check::run(&context),
         Command::Serve => serve::run(&context),
+        Command::Import(command) => command.run(&context),
+        Command::Export(command) => command.run(&context),
+        Command::Slots(command) => command.run(&context),
         Command::Item(command) => command.run(&context),
         Command::Key(command) => command.run(&context),
         Command::Backup(command) => command.run(&context),
