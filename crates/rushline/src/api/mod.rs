@@ -1,6 +1,7 @@
 //! `/v1`: JSON over HTTP.
 
 mod decisions;
+mod edits;
 mod extract;
 mod feed;
 mod items;
@@ -29,8 +30,8 @@ pub struct Api {
 pub fn routes() -> Router<Api> {
     Router::new()
         .route("/v1/items", get(items::list))
-        .route("/v1/items/{id}", get(items::show))
-        .route("/v1/people/{id}", get(people::show))
+        .route("/v1/items/{id}", get(items::show).patch(edits::item))
+        .route("/v1/people/{id}", get(people::show).patch(edits::person))
         .route("/v1/people/{id}/apply", post(decisions::apply))
         .route("/v1/people/{id}/check", post(decisions::check))
         .route("/v1/people/{id}/cancel", post(decisions::cancel))

@@ -12,7 +12,7 @@ use utoipa::{
     },
 };
 
-use super::{decisions, feed, items, people};
+use super::{decisions, edits, feed, items, people};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -20,7 +20,9 @@ use super::{decisions, feed, items, people};
     paths(
         items::list,
         items::show,
+        edits::item,
         people::show,
+        edits::person,
         decisions::apply,
         decisions::check,
         decisions::cancel,
