@@ -1,6 +1,7 @@
 //! The `rushline` program. This library is how its tests reach inside; it is not a stable API.
 
 pub mod api;
+pub mod chart;
 pub mod check;
 pub mod cli;
 pub mod clock;
