@@ -64,7 +64,16 @@ impl Command {
             Some((kind, _)) if bytes.is_empty() && name.ends_with(".jsonl") => {
                 return Ok(say!("{}: 0", kind.name())?);
             }
-            Some((kind, options)) => Import::read(kind, &bytes, &options),
+            Some((kind, options)) => match Import::read(kind, &bytes, &options) {
+                Err(errors) if is_by_row(&errors) => Err(Import::bad_rows(
+                    kind,
+                    &bytes,
+                    &options,
+                    &context.ledger_copy()?,
+                    clock::now(),
+                )),
+                read => read,
+            },
             None => Import::rules(&name, &bytes),
         };
         drop(bytes);
@@ -89,8 +98,7 @@ pub(super) fn carry_out(
     context: &Context,
 ) -> anyhow::Result<()> {
     let failed = |errors: Errors| {
-        let is_by_row = errors.0.iter().all(|fault| fault.line.is_some() && fault.value.is_some());
-        let hint = if is_by_row {
+        let hint = if is_by_row(&errors) {
             "\nCorrect these rows, or leave them out with --skip-bad-rows."
         } else {
             ""
@@ -108,4 +116,8 @@ pub(super) fn carry_out(
     }
     let report = context.change(false, |ledger, now| import.apply(ledger, BY, now))?;
     Ok(say!("{}", report.map_err(failed)?)?)
+}
+
+fn is_by_row(errors: &Errors) -> bool {
+    errors.0.iter().any(|fault| fault.line.is_some() && fault.value.is_some())
 }

@@ -155,7 +155,8 @@ impl<'a> Reading<'a> {
             {
                 let problem = "and every id below it end in .0, as if they were numbers; \
                     export the column as text";
-                return Err(Fault::new(problem).on_line(line).in_cell(&source.name, &id));
+                let problem = format!("{id} in the column {} {problem}", shorten(&source.name));
+                return Err(Fault::new(problem).on_line(line));
             }
         }
         Ok(())

@@ -58,6 +58,19 @@ impl Import {
         Self::of_sheet(kind, &Sheet::read(kind, bytes, options)?, options, true)
     }
 
+    /// For a file that [`Self::read`] refused: its bad rows, with those that only the ledger shows.
+    pub fn bad_rows(
+        kind: Kind,
+        bytes: &[u8],
+        options: &Options,
+        ledger: &Ledger,
+        now: Millis,
+    ) -> Errors {
+        let import = Self::read(kind, bytes, &Options { skip_bad_rows: true, ..options.clone() });
+        let report = import.and_then(|import| import.apply(&mut ledger.clone(), "", now));
+        report.map_or_else(|errors| errors, |report| Errors(report.skipped))
+    }
+
     /// Reads a rules.toml. `name` is the file's, for messages.
     pub fn rules(name: &str, bytes: &[u8]) -> Result<Self, Errors> {
         Ok(Self::of(Content::Rules(Arc::new(rules::read(name, bytes)?))))

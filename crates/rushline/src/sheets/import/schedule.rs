@@ -5,23 +5,33 @@ use rushline_ledger::Meeting;
 use super::cells::Cells;
 use crate::sheets::{
     Field,
-    values::{Doubt, Schedule, read_date, read_meetings},
+    values::{Doubt, Schedule, Spelling, read_date, read_meetings},
 };
 
 const SPREAD: [Field; 6] =
     [Field::Days, Field::Date, Field::Start, Field::End, Field::From, Field::Until];
 
+/// The cells besides `meetings`.
+struct Spread<'a> {
+    days: &'a str,
+    date: &'a str,
+    times: [&'a str; 2],
+    dates: [&'a str; 2],
+}
+
 /// The meetings, and the text that they were read from.
 pub fn read(cells: &mut Cells) -> (Schedule, Option<String>) {
     let whole = cells.text(Field::Meetings);
-    let spread = SPREAD.map(|field| cells.text(field));
-    if whole.is_none() && !cells.given.has(Field::Start) && !cells.given.has(Field::End) {
+    let texts = SPREAD.map(|field| cells.text(field));
+    let texts = texts.each_ref().map(|text| text.as_deref().unwrap_or_default());
+    let filled = SPREAD.into_iter().zip(texts).find(|(_, text)| !text.is_empty());
+    let spread = Spread::new(texts, cells.spelling);
+
+    let has_column =
+        [Field::Meetings, Field::Start, Field::End].iter().any(|&it| cells.given.has(it));
+    if !has_column && spread.times == ["", ""] {
         // Days or dates alone would wipe out the times on record.
-        let filled = SPREAD
-            .iter()
-            .zip(&spread)
-            .find(|(_, text)| text.as_deref().is_some_and(|it| !it.is_empty()));
-        if let Some((&field, Some(text))) = filled {
+        if let Some((field, text)) = filled {
             let problem = format!(
                 "has no times to go with it; give `meetings`, or `start` and `end`, \
                  or leave it out with --map {}=",
@@ -32,94 +42,109 @@ pub fn read(cells: &mut Cells) -> (Schedule, Option<String>) {
         return (Schedule::default(), None);
     }
     cells.given.add(Field::Meetings);
-    let whole = whole.as_deref().unwrap_or_default();
-    let [days, date, start, end, from, until] =
-        spread.each_ref().map(|it| it.as_deref().unwrap_or_default());
 
-    let alone = read_meetings(whole, cells.spelling);
-    let stands_alone = alone.as_ref().is_ok_and(|alone| !alone.meetings.is_empty());
-    let is_spread = [days, date, start, end, from, until].iter().any(|text| !text.is_empty());
-    let (field, text, schedule) = if !is_spread {
-        (Field::Meetings, whole.to_owned(), alone)
-    } else if let (true, Ok(alone)) = (stands_alone, alone) {
-        // Beside full meetings, `start` and `end` can only be the dates of the term.
-        let is_date = |text: &str| read_date(text, cells.spelling).is_ok();
-        let (from, until) =
-            if is_date(start) && is_date(end) { (start, end) } else { (from, until) };
-        let dates = format!("{date} {}", range(from, until, cells));
-        (Field::From, format!("{whole} {dates}"), within(alone, &dates, cells))
-    } else {
-        // `From` and `Until` above times, or `Start Date` beside `Start Time` for an event.
-        let is_event = days.is_empty() && date.is_empty() && !start.is_empty();
-        let text = if whole.is_empty() && start.is_empty() && end.is_empty() {
-            format!("{days} {date} {}", between(from, until))
-        } else if is_event && !from.is_empty() && !until.is_empty() && is_brief(from, until, cells)
-        {
-            format!("{} {start} - {} {end}", day(from, cells), day(until, cells))
-        } else if is_event && !from.is_empty() && until.is_empty() {
-            format!("{} {}", day(from, cells), between(start, end))
-        } else {
-            let (date, dates) = (day(date, cells), range(from, until, cells));
-            format!("{days} {date} {whole} {} {dates}", between(start, end))
-        };
-        let field = if whole.is_empty() { Field::Start } else { Field::Meetings };
-        let schedule = read_meetings(&text, cells.spelling).and_then(|it| has_times(it, start));
-        (field, text, schedule)
+    let whole = whole.as_deref().unwrap_or_default();
+    let (text, schedule) = match read_meetings(whole, cells.spelling) {
+        alone if filled.is_none() => (whole.to_owned(), alone),
+        Ok(alone) if !alone.meetings.is_empty() => {
+            let dates = format!("{} {}", spread.date, spread.range(cells));
+            (tidy(&format!("{whole} {dates}")), within(alone, &dates, cells.spelling))
+        }
+        _ => {
+            let text = tidy(&spread.text(whole, cells));
+            let schedule = read_meetings(&text, cells.spelling);
+            (text, schedule.and_then(|schedule| spread.vouch(schedule, cells.spelling)))
+        }
     };
-    let text = if is_spread { text.split_whitespace().collect::<Vec<_>>().join(" ") } else { text };
     let schedule = schedule.unwrap_or_else(|problem| {
-        cells.refuse(field, &text, problem);
+        cells.refuse(Field::Meetings, &text, problem);
         Schedule::default()
     });
     (schedule, Some(text).filter(|text| !text.is_empty()))
 }
 
-fn between(first: &str, last: &str) -> String {
-    if first.is_empty() || last.is_empty() {
-        [first, last].concat()
-    } else {
-        format!("{first} - {last}")
+impl<'a> Spread<'a> {
+    /// Sheets put dates under Start and End, and times under From and Until, as well as the reverse.
+    fn new([days, date, start, end, from, until]: [&'a str; 6], spelling: &Spelling) -> Self {
+        let is_date = |text: &str| !text.is_empty() && read_date(text, spelling).is_ok();
+        let is_plain_date = |text: &str| !text.contains(':') && is_date(text);
+        let is_time = |text: &str| text.contains(':') && !is_date(day(text, spelling));
+        let is_swapped = (is_plain_date(start) && is_plain_date(end) && !is_date(from))
+            || (start.is_empty() && is_time(from));
+        let (times, dates) =
+            if is_swapped { ([from, until], [start, end]) } else { ([start, end], [from, until]) };
+        Self { days, date: day(date, spelling), times, dates: dates.map(|it| day(it, spelling)) }
     }
+
+    /// The row as one cell would give it.
+    fn text(&self, whole: &str, cells: &mut Cells) -> String {
+        let Self { days, date, times: [start, end], dates: [from, until] } = *self;
+        let dash = if start.is_empty() || end.is_empty() { "" } else { "-" };
+        if days.is_empty() && date.is_empty() && !start.is_empty() && self.is_event(cells.spelling)
+        {
+            return format!("{from} {start} {dash} {until} {end}");
+        }
+        format!("{days} {date} {whole} {start} {dash} {end} {}", self.range(cells))
+    }
+
+    /// Whether the dates are those of one event, rather than of a term.
+    fn is_event(&self, spelling: &Spelling) -> bool {
+        match self.dates.map(|text| read_date(text, spelling)) {
+            [Ok(from), Ok(until)] => from.duration_until(until).as_hours() < 7 * 24,
+            [from, _] => from.is_ok() && self.dates[1].is_empty(),
+        }
+    }
+
+    /// The words for the range of dates. Each must be a date, or it would pass for a room.
+    fn range(&self, cells: &mut Cells) -> String {
+        let mut words = String::new();
+        for (field, text) in [Field::From, Field::Until].into_iter().zip(self.dates) {
+            match read_date(text, cells.spelling) {
+                Ok(_) => words += &format!(" {} {text}", field.name()),
+                Err(_) if says_nothing(text, cells.spelling) => {}
+                Err(problem) => cells.refuse(field, text, problem),
+            }
+        }
+        words
+    }
+
+    /// A cell under Days or Start cannot be passed over as the name of a room.
+    fn vouch(&self, schedule: Schedule, spelling: &Spelling) -> Result<Schedule, String> {
+        let has_text = |texts: [&str; 2]| texts.iter().any(|text| !says_nothing(text, spelling));
+        match schedule.doubt {
+            Some(Doubt::NoTime) if has_text(self.times) => {
+                Err("has no times that can be read; write them like 09:00 or 2027-03-05 09:00"
+                    .into())
+            }
+            Some(Doubt::NoDay) if has_text([self.days, self.date]) => {
+                Err("has no day that can be read; write it like MWF or 2027-03-05".into())
+            }
+            _ => Ok(schedule),
+        }
+    }
+}
+
+/// Empty, or `TBA` and its like.
+fn says_nothing(text: &str, spelling: &Spelling) -> bool {
+    read_meetings(text, spelling).is_ok_and(|schedule| schedule == Schedule::default())
 }
 
 /// A date without the midnight that databases print after it.
-fn day<'a>(text: &'a str, cells: &Cells) -> &'a str {
-    let date = text
-        .split_once([' ', 'T'])
-        .filter(|(_, time)| time.starts_with(['0', '1']) && time.contains(':'));
-    let is_midnight = |time: &str| time == "12:00:00 AM" || read_date(text, cells.spelling).is_ok();
-    date.filter(|(_, time)| is_midnight(time)).map_or(text, |(date, _)| date)
-}
-
-/// The words for a range of dates. Each must be a date, or it would pass for a room.
-fn range(from: &str, until: &str, cells: &mut Cells) -> String {
-    let mut words = String::new();
-    for (field, text) in [(Field::From, from), (Field::Until, until)] {
-        let text = day(text, cells);
-        if text.is_empty() || ["TBA", "N/A"].contains(&text) {
-            continue;
-        }
-        match read_date(text, cells.spelling) {
-            Ok(_) => words += &format!(" {} {text}", field.name()),
-            Err(problem) => cells.refuse(field, text, problem),
-        }
-    }
-    words
-}
-
-/// Whether two dates are those of one event, rather than of a term.
-fn is_brief(from: &str, until: &str, cells: &Cells) -> bool {
-    let [from, until] = [from, until].map(|text| read_date(day(text, cells), cells.spelling));
-    matches!((from, until), (Ok(from), Ok(until)) if from.duration_until(until).as_hours() < 7 * 24)
+fn day<'a>(text: &'a str, spelling: &Spelling) -> &'a str {
+    let date = text.split_once([' ', 'T']).filter(|(_, time)| {
+        *time == "12:00:00 AM"
+            || (time.starts_with('0') && time.contains(':') && read_date(text, spelling).is_ok())
+    });
+    date.map_or(text, |(date, _)| date)
 }
 
 /// Gives the dates to each weekly meeting that has none.
-fn within(mut schedule: Schedule, dates: &str, cells: &Cells) -> Result<Schedule, String> {
-    let dated = read_meetings(&format!("daily 00:00-24:00 {dates}"), cells.spelling);
-    let is_open = |meeting: &&mut Meeting| matches!(meeting, Meeting::Weekly(weekly) if weekly.from.is_none() && weekly.until.is_none());
-    for meeting in schedule.meetings.iter_mut().filter(is_open) {
-        if let (Meeting::Weekly(weekly), [Meeting::Weekly(range)]) =
-            (meeting, &dated.as_ref().map_err(String::clone)?.meetings[..])
+fn within(mut schedule: Schedule, dates: &str, spelling: &Spelling) -> Result<Schedule, String> {
+    for meeting in &mut schedule.meetings {
+        if let Meeting::Weekly(weekly) = meeting
+            && weekly.from.or(weekly.until).is_none()
+            && let [Meeting::Weekly(range)] =
+                read_meetings(&format!("daily 00:00-24:00 {dates}"), spelling)?.meetings[..]
         {
             (weekly.from, weekly.until) = (range.from, range.until);
         }
@@ -127,12 +152,6 @@ fn within(mut schedule: Schedule, dates: &str, cells: &Cells) -> Result<Schedule
     Ok(schedule)
 }
 
-/// A start that was read as no time at all, such as a spreadsheet's serial number, is an error.
-fn has_times(schedule: Schedule, start: &str) -> Result<Schedule, String> {
-    if schedule.doubt == Some(Doubt::NoTime) && start.contains(|it: char| it.is_ascii_digit()) {
-        return Err(
-            "has no times that can be read; write them like 09:00 or 2027-03-05 09:00".into()
-        );
-    }
-    Ok(schedule)
+fn tidy(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

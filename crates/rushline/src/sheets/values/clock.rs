@@ -184,7 +184,7 @@ impl Clock {
 
 /// Whether an end before its start is on the next day, rather than a slip.
 pub fn runs_past_midnight(start: u16, end: u16) -> bool {
-    end == 0 || (start > NOON && end < NOON && start - end >= 8 * 60)
+    end == 0 || (start >= NOON + 60 && end < NOON && start - end >= 8 * 60)
 }
 
 /// How far the hands of a 12-hour clock move from one time to the other.

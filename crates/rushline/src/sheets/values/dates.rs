@@ -82,7 +82,7 @@ impl Written {
     /// The two ends of a range. One without a year takes it from the other.
     pub fn range(self, last: Self, spelling: &Spelling) -> Result<(Date, Date), String> {
         // Read both before failing, since either may show the sheet's order.
-        let (from, until) = (self.date(spelling), last.date(spelling));
+        let (from, until) = (self.date(spelling), last.date_in(NO_YEAR, spelling));
         let (mut from, mut until) = (from?, until?);
         let wraps = i16::from((until.month(), until.day()) < (from.month(), from.day()));
         if !last.has_year() && (self.has_year() || spelling.year.is_some()) {

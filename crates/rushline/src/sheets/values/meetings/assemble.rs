@@ -105,8 +105,8 @@ fn read_entry(entry: &[Part], spelling: &Spelling, schedule: &mut Schedule) -> R
         if when.days.is_some() || !when.dates.is_empty() || when.is_one_date() {
             add_meetings(times, &when, spelling, schedule)?;
         } else if times.hours()?.end > 0 {
-            if before.last().and_then(|gap| gap.last()) == Some(&Part::Word) {
-                return Err("has a time after a word that is no day; \
+            if let Some([.., Part::Word] | [Part::Number, ..]) = before.last() {
+                return Err("has a time after something that is no day or date; \
                     write days like MWF, TuTh, Mon or 월, or TBA for none"
                     .into());
             }

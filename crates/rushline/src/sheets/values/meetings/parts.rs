@@ -49,6 +49,7 @@ impl Times {
 
 pub fn parts(tokens: &[Token]) -> Result<Vec<Part>, String> {
     let has_certain = tokens.iter().any(is_certain);
+    let has_day = tokens.iter().any(|token| matches!(token, Days(_) | Date(_)));
     let mut parts = Vec::new();
     let (mut rest, mut last_days) = (tokens, None);
     while let [first, after_first @ ..] = rest {
@@ -62,8 +63,12 @@ pub fn parts(tokens: &[Token]) -> Result<Vec<Part>, String> {
             Form::FourDigits if follows_day => true,
             Form::Hour if style == Some(Style::Korean) => false,
             _ if has_certain => false,
-            Form::Hour => follows_day || matches!(after, [Days(_), ..]),
-            _ => follows_day || !parts.iter().any(|part| matches!(part, Part::Times(_))),
+            _ if follows_day || matches!(after, [Days(_), ..]) => true,
+            Form::Hour if has_day => false,
+            _ => {
+                let is_round = times.start.minutes().is_ok_and(|minutes| minutes % 5 == 0);
+                is_round && !parts.iter().any(|part| matches!(part, Part::Times(_) | Part::Unset))
+            }
         };
         let part;
         (part, rest) = if let Some((times, after)) = times(rest).filter(is_believed) {
@@ -77,9 +82,12 @@ pub fn parts(tokens: &[Token]) -> Result<Vec<Part>, String> {
         } else {
             let part = match first {
                 _ if is_certain(first) => return Err(NO_END.into()),
+                Clock(_) if !has_certain && matches!(parts.last(), Some(Part::Date(_))) => {
+                    return Err(NO_END.into());
+                }
                 Clock(_) | Number | Minutes(_) => {
                     if let Some(style) = style {
-                        read_as_room(&mut parts, style, after_first)?;
+                        read_as_room(&mut parts, style, rest)?;
                     }
                     Part::Number
                 }
@@ -101,12 +109,14 @@ pub fn parts(tokens: &[Token]) -> Result<Vec<Part>, String> {
 
 /// Days before a number that is no time are a building, as in `MTF 111`, provided that the meeting
 /// has its times elsewhere.
-fn read_as_room(parts: &mut [Part], style: Style, after: &[Token]) -> Result<(), String> {
+fn read_as_room(parts: &mut [Part], style: Style, tokens: &[Token]) -> Result<(), String> {
+    let [number, after @ ..] = tokens else { return Ok(()) };
+    let is_hour = matches!(number, Clock(clock) if clock.form == Form::Hour);
     let mut earlier = parts.iter().rev().take_while(|part| **part != Part::Break);
     let is_last = !after.iter().any(|token| matches!(token, Clock(_) | Number | Dash));
     let is_explained = earlier.any(|part| matches!(part, Part::Times(_) | Part::Unset))
         || after.iter().take_while(|token| **token != Break).any(is_certain)
-        || (is_last && parts.iter().any(|part| matches!(part, Part::Times(_))));
+        || (is_last && !is_hour && parts.iter().any(|part| matches!(part, Part::Times(_))));
     let is_range = matches!(after, [Dash, Clock(_) | Number, ..]);
     match parts {
         [.., Part::Days(_), Part::Comma] if is_explained => Ok(()),

@@ -30,6 +30,7 @@ pub enum Token {
     Other,
 }
 
+const MOST_TOKENS: usize = 20 * super::MOST_MEETINGS;
 const UNSET: &[&str] = &["tba", "tbd", "tbc", "arranged", "arr", "na", "none", "null", "미정"];
 const FILLERS: &[&str] = &["at", "on", "every", "each", "매주", "까지", "요일"];
 
@@ -56,6 +57,9 @@ pub fn tokens(text: &str, spelling: &Spelling) -> Result<Vec<Token>, String> {
             }));
             in_code = matches!(first, Num(..)) && after.len() == after_first.len();
             rest = after;
+            if tokens.len() > MOST_TOKENS {
+                return Err("is too long to be meetings; shorten it".into());
+            }
         }
     }
     Ok(tokens)
