@@ -57,6 +57,9 @@ pub struct Decision {
     /// The items offered in exchange. For a hold, an offer or a waitlist, they go later.
     #[serde(skip_serializing_if = "SmallVec::is_empty")]
     pub drop: Ids,
+    /// The rest of an application, without which a refusal could not be checked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub asked: Asked,
     pub outcome: Outcome,
     #[serde(skip_serializing_if = "SmallVec::is_empty")]
     pub added: Grants,
@@ -85,6 +88,21 @@ pub struct Decision {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub key: Option<RequestKey>,
+}
+
+/// The terms of an application, where they are not the usual ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Asked {
+    /// `None` is 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub quantity: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub credits: Option<Credits>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hold: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub waitlist: bool,
 }
 
 /// What led to a decision.

@@ -48,7 +48,9 @@ pub(super) fn find(
             let unfilled = u64::from(reserve.seats).saturating_sub(filled);
             unreserved = unreserved.saturating_sub(unfilled);
             // Members use their own seats first, which leaves the others for everyone.
-            if unfilled > 0 && own_reserve.is_none() && person.is_in(&reserve.group) {
+            // Of several groups, the first with enough counts, or else the one with most.
+            let best = own_reserve.map_or(0, |(_, unfilled)| unfilled);
+            if best < wanted && best < unfilled && person.is_in(&reserve.group) {
                 own_reserve = Some((&reserve.group, unfilled));
             }
         }

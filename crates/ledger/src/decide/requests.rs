@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::judge::{Judge, Slots, Wish};
 use crate::{
-    Action, Answer, Ask, Cause, Deadline, Decision, Joined, Ledger, Millis, Outcome, Refusal,
-    WaitlistMode,
+    Action, Answer, Ask, Asked, Cause, Deadline, Decision, Joined, Ledger, Millis, Outcome,
+    Refusal, WaitlistMode, state::Slot,
 };
 
 impl Ledger {
@@ -44,6 +44,12 @@ impl Ledger {
             },
             items: ask.items.clone(),
             drop: ask.drop.clone(),
+            asked: Asked {
+                quantity: ask.quantity.filter(|&quantity| quantity > 1),
+                credits: ask.credits,
+                hold: ask.hold_ms.is_some(),
+                waitlist: ask.waitlist,
+            },
             reason: ask.reason.clone(),
             key: ask.key,
             ..Decision::default()
@@ -131,7 +137,12 @@ impl Ledger {
             if let Some(pending) = seat.pending() {
                 confirmed.push(item);
                 // A seat that this one was to replace goes, even if it is being confirmed as well.
-                leaving.extend(judge.slots(&pending.drop)?.into_iter().filter(|&it| it != slot));
+                // Only the newer of two can do that, or each might take the other away.
+                let is_spared = |other: &Slot| {
+                    slots.contains(other)
+                        && account.seat(*other).is_some_and(|it| it.seq > seat.seq)
+                };
+                leaving.extend(judge.slots(&pending.drop)?.into_iter().filter(|it| !is_spared(it)));
             }
         }
         let dropped = account.seats.iter().filter(|seat| leaving.contains(&seat.slot));

@@ -52,6 +52,12 @@ impl Ledger {
     /// The waitlists that may move after a decision: those of the seats given up, and the person's
     /// own, since a clash or a cap may have held them back.
     pub(super) fn stirred_by(&self, decision: &Decision) -> VecDeque<Slot> {
+        // A hold needs an empty seat, but a swap from the waitlist may reuse one in its own pool.
+        let may_swap =
+            decision.joined.is_some() && decision.asked.hold && !decision.drop.is_empty();
+        if may_swap {
+            return decision.items.iter().filter_map(|item| self.catalogue().slot(item)).collect();
+        }
         if decision.dropped.is_empty() {
             return VecDeque::new();
         }

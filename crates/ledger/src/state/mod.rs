@@ -18,7 +18,7 @@ pub use keys::Keys;
 use remembered::Remembered;
 use table::Table;
 
-use crate::{Credits, Event, Id, Item, Millis, People, Refusal, Rules, Seq};
+use crate::{Answer, Credits, Event, Id, Item, Millis, People, Refusal, RequestKey, Rules, Seq};
 
 /// Items, people, rules and who holds what.
 ///
@@ -117,6 +117,11 @@ impl Ledger {
         let mut holders: Vec<_> = seats.collect();
         holders.sort_unstable_by_key(|(_, seat)| seat.seq);
         holders
+    }
+
+    /// The answer that a repeat of this request would get, if one is remembered.
+    pub fn first_answer(&self, key: RequestKey, now: Millis) -> Option<&Answer> {
+        self.remembered.recall(key, now).ok()?
     }
 
     /// When [`Self::settle`] next has something to do.

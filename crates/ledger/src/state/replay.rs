@@ -90,7 +90,8 @@ impl Ledger {
             let pending = decision.until.map(|until| {
                 Arc::make_mut(due).insert(lapse(until, slot));
                 let is_offer = decision.outcome == Outcome::Offered;
-                Pending { until, is_offer, drop: decision.drop.clone() }
+                let others = decision.drop.iter().filter(|item| !decision.items.contains(item));
+                Pending { until, is_offer, drop: others.cloned().collect() }
             });
             let terms = (pending.is_some() || grant.reserved.is_some())
                 .then(|| Box::new(Terms { reserved: grant.reserved.clone(), pending }));
