@@ -1,0 +1,180 @@
+//! Replays the journal and checks every promise.
+//!
+//! This module takes the ledger's data types and none of its reasoning. It keeps its own books and
+//! has its own reading of each rule, so that a fault in the ledger cannot hide itself.
+
+mod books;
+mod calendar;
+mod decisions;
+mod plan;
+mod report;
+mod rules;
+mod snapshot;
+mod waitlists;
+
+use std::{collections::HashMap, sync::mpsc, thread};
+
+use rushline_ledger::{Cause, Decision, Event, Ledger, Millis, RequestKey, Seq};
+
+pub use report::{Fault, Finding, Report};
+
+use crate::journal::{Batch, Machine, Scan, Store, StoreError, load_snapshot};
+use books::Books;
+use waitlists::Watch;
+
+const KEYS_LAST_MS: i64 = 24 * 60 * 60 * 1000;
+/// How many batches may be read before they are checked.
+const READ_AHEAD: usize = 64;
+
+/// Audits the journal as far as it went at the start. Damage is a finding, not an error.
+pub fn run(store: &dyn Store) -> Result<Report, StoreError> {
+    let mut auditor = Auditor::default();
+    let (mut snapshot, mut damage) = match load_snapshot::<Ledger>(store) {
+        Ok(snapshot) => (snapshot, None),
+        Err(error) => (None, Some(damage_in(error)?)),
+    };
+    let replayed = each_batch(store, |batch, events| {
+        auditor.pass_time_to(batch.at);
+        events.iter().for_each(|event| auditor.observe(event));
+        if let Some(snapshot) = snapshot.take_if(|it| it.head.seq == batch.last_seq) {
+            auditor.compare_with(&snapshot.machine);
+        }
+    });
+    match replayed {
+        Ok(()) => auditor.finish(),
+        Err(error) => damage = Some(damage_in(error)?),
+    }
+    if let Some(how) = damage {
+        let detail = format!("{how}; nothing from here on could be checked");
+        auditor.report.add(Fault::BrokenChain, auditor.books.seq + 1, auditor.books.now, detail);
+    }
+    Ok(auditor.report)
+}
+
+fn damage_in(error: StoreError) -> Result<String, StoreError> {
+    match error {
+        StoreError::Damaged(how) => Ok(how),
+        other => Err(other),
+    }
+}
+
+/// Reading takes as long as checking, so it has a thread of its own.
+fn each_batch(
+    store: &dyn Store,
+    mut check: impl FnMut(&Batch, &[Event]),
+) -> Result<(), StoreError> {
+    let (sender, read) = mpsc::sync_channel(READ_AHEAD);
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            Scan::new(store, Ledger::JOURNAL, 0)
+                .map(|batch| batch.and_then(|batch| Ok((batch.events::<Event>()?, batch))))
+                .try_for_each(|parsed| sender.send(parsed).ok())
+        });
+        read.into_iter().try_for_each(|parsed| parsed.map(|(events, batch)| check(&batch, &events)))
+    })
+}
+
+#[derive(Default)]
+struct Auditor {
+    books: Books,
+    watch: Watch,
+    used_keys: HashMap<[u8; 16], KeyUse>,
+    report: Report,
+}
+
+struct KeyUse {
+    request: [u8; 8],
+    seq: Seq,
+    until: Millis,
+}
+
+impl Auditor {
+    fn pass_time_to(&mut self, at: Millis) {
+        let (seq, before) = (self.books.seq, self.books.now);
+        if at != before {
+            self.check_at_rest();
+        }
+        if at < before && seq > 0 {
+            let detail = format!("the entry before it was made later, at {before}");
+            self.report.add(Fault::TimeWentBack, seq + 1, at, detail);
+        }
+        self.books.now = at;
+    }
+
+    fn observe(&mut self, event: &Event) {
+        if let Event::Decision(Decision {
+            action: Cause::Apply | Cause::Cancel | Cause::Confirm,
+            ..
+        }) = event
+        {
+            self.check_at_rest();
+        }
+        self.books.seq += 1;
+        self.report.entries += 1;
+        match event {
+            Event::Decision(decision) => {
+                let who = self.books.person_named(&decision.person);
+                self.check_decision(who, decision);
+                if let Some(key) = decision.key {
+                    self.check_key(key);
+                }
+                self.books.enter(who, decision);
+                self.watch.note_decision(&self.books, who, decision);
+                return;
+            }
+            Event::Item(edited) => {
+                let item = self.books.put_item(&edited.record);
+                self.watch.note_item(item, &edited.record);
+            }
+            Event::Person(edited) => {
+                let who = self.books.person_named(&edited.record.id);
+                self.books.people[who].record = Some(edited.record.clone());
+                self.watch.note_person(&self.books, who);
+            }
+            Event::Rules(edited) => {
+                self.books.rules = edited.record.clone();
+                self.watch.note_rules(&edited.record);
+            }
+            Event::PeopleListed => self.books.has_list_of_people = true,
+            Event::KeyCreated(key) => drop(self.books.keys.insert(key.name.clone(), key.clone())),
+            Event::KeyRevoked { name } => drop(self.books.keys.remove(name)),
+            // The audit goes by the clock, not by the ledger's word that a time has come.
+            Event::Released { .. } | Event::PhaseChanged => {}
+        }
+        self.watch.forget_place();
+    }
+
+    /// Before each request and after each turn, the ledger has nothing left to do by itself.
+    fn check_at_rest(&mut self) {
+        while let Some((who, item, until)) = self.books.take_overdue() {
+            let (person, item) = (&self.books.people[who].id, self.books.id_of(item));
+            let detail = format!("{person} still holds {item}, which was due to lapse at {until}");
+            self.find(Fault::NeverLapsed, detail);
+        }
+        self.check_waitlists_are_served();
+    }
+
+    fn finish(&mut self) {
+        self.watch.doubt_everything();
+        self.check_at_rest();
+    }
+
+    fn check_key(&mut self, key: RequestKey) {
+        let (seq, now) = (self.books.seq, self.books.now);
+        self.report.keyed += 1;
+        if self.used_keys.len() == self.used_keys.capacity() {
+            self.used_keys.retain(|_, used| now < used.until);
+            self.used_keys.reserve(self.used_keys.len());
+        }
+        let used = KeyUse { request: key.request, seq, until: now.plus(KEYS_LAST_MS) };
+        if let Some(first) = self.used_keys.insert(key.id, used).filter(|first| now < first.until) {
+            let detail = format!("its idempotency key had already acted in entry {}", first.seq);
+            self.find(Fault::ActedTwice, detail);
+        }
+    }
+
+    /// Records a finding against the latest entry.
+    fn find(&mut self, fault: Fault, detail: String) {
+        self.report.add(fault, self.books.seq, self.books.now, detail);
+    }
+}

@@ -1,0 +1,25 @@
+use anyhow::{Context as _, ensure};
+use clap::Args;
+
+use super::{Context, context::say};
+use crate::{audit, journal::IfAbsent};
+
+#[derive(Args)]
+pub struct Audit {
+    /// Print the report as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Audit {
+    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        let location = context.config()?.store;
+        let report =
+            audit::run(&*context.store(IfAbsent::Fail)?).with_context(|| location.unusable())?;
+        let text = if self.json { serde_json::to_string(&report)? } else { report.to_string() };
+        // A reader that leaves early, such as `head`, must not turn findings into success.
+        let printed = say!("{text}");
+        ensure!(report.findings.is_empty(), "the journal does not keep every promise");
+        Ok(printed?)
+    }
+}
