@@ -1,0 +1,98 @@
+//! Who is asking, and what they may ask.
+
+use rushline_ledger::{Ask, Id, Key, Ledger, Role, Seq};
+
+use super::DeskError;
+
+/// The caller that the journal names for what people do for themselves.
+pub const BY_SELF: &str = "self";
+/// The caller that the journal names for whoever used the link that `serve` printed.
+pub const BY_CONSOLE: &str = "console link";
+
+/// A longer hold would be a way around the deadline for cancelling.
+const LONGEST_OWN_HOLD_MS: i64 = 15 * 60 * 1000;
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub name: Id,
+    /// The least, for a person. See [`Self::person`].
+    pub role: Role,
+    pub(super) proof: Proof,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Proof {
+    Key([u8; 32]),
+    /// Without a generation, a proxy vouches for each request and there is nothing to revoke.
+    Person {
+        id: Id,
+        generation: Option<Seq>,
+    },
+    StartUpLink,
+}
+
+impl Caller {
+    pub(super) fn of_key(key: &Key) -> Self {
+        Self { name: key.name.clone(), role: key.role, proof: Proof::Key(key.hash) }
+    }
+
+    pub(crate) fn of_person(id: Id, generation: Option<Seq>) -> Self {
+        Self { name: BY_SELF.into(), role: Role::Viewer, proof: Proof::Person { id, generation } }
+    }
+
+    /// Whoever can read what `serve` prints, and so runs the server.
+    pub fn start_up_link() -> Self {
+        Self { name: BY_CONSOLE.into(), role: Role::Operator, proof: Proof::StartUpLink }
+    }
+
+    /// The one record that they may see and change, if they are a signed-in person.
+    pub fn person(&self) -> Option<&Id> {
+        match &self.proof {
+            Proof::Person { id, .. } => Some(id),
+            Proof::Key(_) | Proof::StartUpLink => None,
+        }
+    }
+
+    pub fn key_hash(&self) -> Option<[u8; 32]> {
+        match self.proof {
+            Proof::Key(hash) => Some(hash),
+            Proof::Person { .. } | Proof::StartUpLink => None,
+        }
+    }
+
+    pub fn may_see(&self, person: &str) -> Result<(), DeskError> {
+        match self.person() {
+            Some(own) if own != person => {
+                Err(DeskError::Forbidden("You can see and change only your own record."))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn may_ask(&self, ask: &Ask) -> Result<(), DeskError> {
+        if self.person().is_none() {
+            return Ok(());
+        }
+        self.may_see(&ask.person)?;
+        if !ask.overrides.is_empty() || ask.reason.is_some() {
+            return Err(DeskError::Forbidden("Only staff can override a rule or give a reason."));
+        }
+        if ask.hold_ms.is_some_and(|hold| hold > LONGEST_OWN_HOLD_MS) {
+            return Err(DeskError::Forbidden("You can hold a seat for 15 minutes at most."));
+        }
+        Ok(())
+    }
+}
+
+impl Proof {
+    /// Asked when a command's turn comes, since a key or a session can be revoked while it waits.
+    pub(super) fn stands(&self, ledger: &Ledger) -> bool {
+        match self {
+            Self::Key(hash) => ledger.keys().with_hash(hash).is_some(),
+            Self::Person { id, generation } => {
+                generation.is_none_or(|generation| generation == ledger.link_generation(id))
+            }
+            Self::StartUpLink => true,
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The signed-in person, as an argument of a handler.
+
+use axum::{
+    extract::{FromRef, FromRequestParts, OptionalFromRequestParts},
+    response::{IntoResponse, Response},
+};
+use http::{StatusCode, request::Parts};
+use rushline_ledger::{Id, Seq};
+
+use super::Sessions;
+use crate::{desk::Caller, problem::Problem};
+
+/// Whether their session was revoked shows only when `caller` is used at the desk.
+#[derive(Clone, Debug)]
+pub struct Me {
+    pub id: Id,
+    pub caller: Caller,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Denied {
+    SignedOut,
+    OtherSite,
+    TooFast,
+}
+
+impl Me {
+    pub(super) fn new(id: Id, generation: Option<Seq>) -> Self {
+        Self { caller: Caller::of_person(id.clone(), generation), id }
+    }
+}
+
+impl<S: Sync> OptionalFromRequestParts<S> for Me
+where
+    Sessions: FromRef<S>,
+{
+    type Rejection = Denied;
+
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Option<Self>, Denied> {
+        Sessions::from_ref(state).admit(request)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Me
+where
+    Sessions: FromRef<S>,
+{
+    type Rejection = Denied;
+
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Denied> {
+        Sessions::from_ref(state).admit(request)?.ok_or(Denied::SignedOut)
+    }
+}
+
+impl From<Denied> for Problem {
+    fn from(denied: Denied) -> Self {
+        match denied {
+            Denied::SignedOut => {
+                Self::new(StatusCode::UNAUTHORIZED, "unauthenticated", "Sign in first.")
+            }
+            Denied::OtherSite => {
+                Self::forbidden("This request came from another site, so nothing was changed.")
+            }
+            Denied::TooFast => Self::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                "too_fast",
+                "You are sending requests too fast. Nothing was changed; wait a moment.",
+            ),
+        }
+    }
+}
+
+impl IntoResponse for Denied {
+    fn into_response(self) -> Response {
+        Problem::from(self).into_response()
+    }
+}

@@ -1,0 +1,116 @@
+//! Tells who sent a request, from its cookie or from a trusted proxy's header. Nothing is stored.
+
+use std::{sync::Arc, time::Duration};
+
+use http::{HeaderName, HeaderValue, request::Parts};
+use ipnet::IpNet;
+use rushline_ledger::{Id, Ledger, Seq, is_id};
+
+use super::{Denied, Me, SignedCookie, Signer, links, origin::same_origin_or, pace::Pace};
+use crate::{clock, config::Config, proxy::Peer};
+
+const SESSION: SignedCookie = SignedCookie::public("rushline_session");
+const BURST: u16 = 100;
+const EVERY_MS: u32 = 50;
+
+/// Clones share one rate limit.
+#[derive(Clone)]
+pub struct Sessions(Arc<Inner>);
+
+struct Inner {
+    signer: Signer,
+    lasts: Duration,
+    public_origin: Option<String>,
+    trusted_proxies: Vec<IpNet>,
+    header: Option<HeaderName>,
+    pace: Pace,
+}
+
+impl Sessions {
+    pub fn new(config: &Config, signer: Signer) -> Self {
+        let public_origin = config
+            .public_url
+            .as_ref()
+            .and_then(|url| Some(format!("{}://{}", url.0.scheme_str()?, url.0.authority()?)));
+        Self(Arc::new(Inner {
+            signer,
+            lasts: config.sign_in.session.0,
+            public_origin,
+            trusted_proxies: config.trusted_proxies.iter().map(|network| network.0).collect(),
+            header: config.sign_in.header.clone().map(|header| header.0),
+            pace: Pace::new(BURST, EVERY_MS),
+        }))
+    }
+
+    pub fn signer(&self) -> &Signer {
+        &self.0.signer
+    }
+
+    /// The path of someone's personal link.
+    pub fn link_path(&self, ledger: &Ledger, person: &str) -> String {
+        links::link_path(self.signer(), ledger, person)
+    }
+
+    /// A proxy that names people also has to sign them out.
+    pub fn can_sign_out(&self) -> bool {
+        self.0.header.is_none()
+    }
+
+    /// Who is signed in, whether or not this request of theirs should be served.
+    pub fn who(&self, request: &Parts) -> Option<Me> {
+        if let Some(id) = self.named_by_proxy(request) {
+            return Some(Me::new(id.into(), None));
+        }
+        let (id, generation) = self.cookie::<(Id, Seq)>(&SESSION, request)?;
+        Some(Me::new(id, Some(generation)))
+    }
+
+    /// Who is signed in, if their request is their own and within their rate.
+    pub fn admit(&self, request: &Parts) -> Result<Option<Me>, Denied> {
+        let Some(me) = self.who(request) else { return Ok(None) };
+        self.same_origin(request)?;
+        if !self.0.pace.allows(&me.id, clock::now()) {
+            return Err(Denied::TooFast);
+        }
+        Ok(Some(me))
+    }
+
+    /// Like [`super::same_origin`], for the public listener.
+    pub fn same_origin(&self, request: &Parts) -> Result<(), Denied> {
+        same_origin_or(self.public_origin(), request)
+    }
+
+    pub(super) fn start(&self, person: &str, generation: Seq, request: &Parts) -> HeaderValue {
+        self.set_cookie(&SESSION, &(person, generation), self.0.lasts, request)
+    }
+
+    pub(super) fn end(&self, request: &Parts) -> HeaderValue {
+        self.clear_cookie(&SESSION, request)
+    }
+
+    pub(super) fn public_origin(&self) -> Option<&str> {
+        self.0.public_origin.as_deref()
+    }
+
+    pub(super) fn came_by_https(&self, request: &Parts) -> bool {
+        let said = request.headers.get("x-forwarded-proto").filter(|_| self.is_by_proxy(request));
+        said.is_some_and(|scheme| scheme.as_bytes().starts_with(b"https"))
+            || peer(request).is_some_and(|peer| peer.tls)
+    }
+
+    fn named_by_proxy<'a>(&self, request: &'a Parts) -> Option<&'a str> {
+        let mut values = request.headers.get_all(self.0.header.as_ref()?).iter();
+        let id = str::from_utf8(values.next()?.as_bytes()).ok()?;
+        // With two, the proxy has passed on one that the client wrote. Apache sends "(null)" for nobody.
+        let is_sound = values.next().is_none() && is_id(id) && id != "(null)";
+        (is_sound && self.is_by_proxy(request)).then_some(id)
+    }
+
+    fn is_by_proxy(&self, request: &Parts) -> bool {
+        peer(request).is_some_and(|peer| peer.is_in(&self.0.trusted_proxies))
+    }
+}
+
+fn peer(request: &Parts) -> Option<&Arc<Peer>> {
+    request.extensions.get()
+}
