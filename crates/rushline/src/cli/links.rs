@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    identity::{Signer, link_path},
+    identity::{Signer, links_sheet, public_site},
     journal::IfAbsent,
 };
 
@@ -58,17 +58,10 @@ impl Links {
             named => named.iter().collect(),
         };
         ensure!(!people.is_empty(), "there are no people\ntry:   rushline import people FILE");
-        let site = config.public_url.as_ref().map(ToString::to_string).unwrap_or_else(|| {
-            let scheme = if config.tls.is_some() { "https" } else { "http" };
-            eprintln!("warning: without `public_url`, the links lead to {}", config.listen);
-            format!("{scheme}://{}", config.listen)
-        });
-        let mut sheet = csv::Writer::from_writer(Vec::new());
-        sheet.write_record(["person", "link"])?;
-        for person in people {
-            sheet
-                .write_record([person, &*format!("{site}{}", link_path(signer, ledger, person))])?;
+        let site = public_site(config);
+        if config.public_url.is_none() {
+            eprintln!("warning: without `public_url`, the links lead to {site}");
         }
-        Ok(say!("{}", String::from_utf8(sheet.into_inner()?)?.trim_end())?)
+        Ok(say!("{}", links_sheet(signer, ledger, &site, people)?.trim_end())?)
     }
 }

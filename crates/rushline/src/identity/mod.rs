@@ -12,7 +12,7 @@ mod signer;
 
 pub use config::SignIn;
 pub use cookies::SignedCookie;
-pub use links::link_path;
+pub use links::{link_path, links_sheet, public_site};
 pub use me::{Denied, Me};
 pub use origin::{SameOrigin, same_origin};
 pub use routes::{is_sign_in, routes};
