@@ -9,6 +9,7 @@ mod pace;
 mod path;
 mod peer;
 mod plan;
+mod remote;
 mod report;
 mod request_id;
 mod review;
@@ -22,7 +23,8 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
 pub use self::{
-    front::Front, origin::cryptography, path::Pattern, peer::Peer, plan::Plan, report::RouteReport,
+    front::Front, origin::cryptography, path::Pattern, peer::Peer, plan::Plan, remote::Remote,
+    report::RouteReport,
 };
 use self::{
     front::Routing,
