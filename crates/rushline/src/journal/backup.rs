@@ -5,7 +5,9 @@ use std::{fs::File, path::Path};
 use anyhow::{Context, bail, ensure};
 use rushline_ledger::{Ledger, Seq};
 
-use super::{CommitError, IfAbsent, Lane, Machine, Scan, Sqlite, Store, verify};
+use super::{
+    CommitError, Failure, IfAbsent, Lane, Machine, Scan, Sqlite, Store, batch::PARCEL, verify,
+};
 
 /// Writes the ledger's journal and the secrets to a new file, and gives the number of entries.
 pub fn back_up(store: &dyn Store, file: &Path) -> anyhow::Result<Seq> {
@@ -40,15 +42,20 @@ pub fn copy(from: &dyn Store, to: &dyn Store) -> anyhow::Result<Seq> {
     }
     let (mut turn, page) = to.lock(Ledger::JOURNAL, Seq::MAX)?;
     ensure!(page.end == 0, "another process wrote to the new store meanwhile");
-    let mut entries = 0;
+    let (mut entries, mut parcel, mut bytes) = (0, Vec::new(), 0);
     for batch in Scan::new(from, Ledger::JOURNAL, 0) {
         let batch = batch.context("cannot read the journal")?;
-        entries = batch.last_seq;
-        turn.append(&[batch])?;
+        (entries, bytes) = (batch.last_seq, bytes + batch.entries.len());
+        parcel.push(batch);
+        if bytes >= PARCEL {
+            turn.append(&std::mem::take(&mut parcel))?;
+            bytes = 0;
+        }
     }
-    match turn.commit(&[]) {
+    match turn.commit(&parcel) {
         Ok(()) => Ok(entries),
-        Err(CommitError::Failed(error) | CommitError::Doubtful(error)) => bail!(error),
+        Err(CommitError::Failed(error)) => bail!(error),
+        Err(CommitError::Doubtful(error)) => bail!(Failure::OutcomeUnknown(error)),
     }
 }
 

@@ -8,6 +8,9 @@ use super::StoreError;
 /// A turn with more entries appends several batches, so that no row is slow to read.
 const MOST_ENTRIES: usize = 1000;
 
+/// About how many bytes go to a store at once.
+pub(super) const PARCEL: usize = 2 << 20;
+
 pub type Hash = [u8; 32];
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rushline_ledger::Millis;
+use rushline_ledger::{Millis, Seq};
 
 use super::{
     Batch, CommitError, Head, Lane, Machine, Page, Store, StoreError, scan::PAGE_SPAN, snapshot,
@@ -18,15 +18,15 @@ const ATTEMPTS: usize = 3;
 /// How long to try for the lock again after a doubtful commit.
 const DOUBT_PATIENCE: Duration = Duration::from_secs(5);
 const DOUBT_PAUSE: Duration = Duration::from_millis(100);
-/// A process that had the journal to itself this recently has nothing to catch up on before locking.
-const ALONE_FOR: Duration = Duration::from_millis(100);
+/// A process that was up to date this recently saves the round trip of catching up before locking.
+const CURRENT_FOR: Duration = Duration::from_millis(100);
 
 /// One process's copy of a machine, and its turns on the journal. Every call blocks.
 pub struct Driver<M> {
     store: Arc<dyn Store>,
     copy: Replica<M>,
     memory: Memory<M>,
-    alone_at: Option<Instant>,
+    current_at: Option<Instant>,
     pub(super) stats: Stats,
 }
 
@@ -45,8 +45,8 @@ pub(super) struct Replica<M> {
     pub head: Head,
     /// The store's clock when it was last read, and never earlier than the last turn.
     pub now: Millis,
-    /// The last snapshot known, its size, and the size of the entries since.
-    pub snapshot: Head,
+    /// Where the last snapshot known was taken, its size, and the size of the entries since.
+    pub snapshot: Seq,
     pub snapshot_bytes: u64,
     pub tail_bytes: u64,
 }
@@ -71,7 +71,7 @@ impl<M: Machine> Driver<M> {
     }
 
     pub(super) fn unloaded(store: Arc<dyn Store>, stats: Stats) -> Self {
-        Self { store, copy: Replica::default(), memory: Memory::Stale, alone_at: None, stats }
+        Self { store, copy: Replica::default(), memory: Memory::Stale, current_at: None, stats }
     }
 
     /// The state as of the last [`Self::catch_up`] or [`Self::write`] that succeeded.
@@ -100,11 +100,12 @@ impl<M: Machine> Driver<M> {
     pub fn snapshot(&mut self) -> Result<(), StoreError> {
         self.catch_up()?;
         let Replica { machine, head, .. } = &self.copy;
-        snapshot::save(&*self.store, machine.clone(), *head, *head).map(drop)
+        snapshot::save(&*self.store, machine.clone(), *head, head.seq).map(drop)
     }
 
     /// Replays what other processes have appended, without taking the lock.
     pub fn catch_up(&mut self) -> Result<(), StoreError> {
+        self.current_at = None;
         for _ in 0..ATTEMPTS {
             if matches!(self.memory, Memory::Stale) {
                 self.copy = Replica::from_snapshot(&*self.store)?;
@@ -114,13 +115,19 @@ impl<M: Machine> Driver<M> {
                 let page =
                     self.store.read(Lane::Turns, M::JOURNAL, self.copy.head.seq, PAGE_SPAN)?;
                 match self.follow(&page)? {
-                    Ok(()) if self.copy.head.seq >= page.end => return Ok(()),
+                    Ok(()) if self.copy.head.seq >= page.end => {
+                        self.current_at = Some(Instant::now());
+                        return Ok(());
+                    }
                     Ok(()) => {}
                     Err(Diverged) => break,
                 }
             }
         }
-        Err(StoreError::missing_after(self.copy.head.seq))
+        Err(match M::KEEPS_HISTORY {
+            true => StoreError::missing_after(self.copy.head.seq),
+            false => StoreError::Forgotten(M::JOURNAL),
+        })
     }
 
     /// Takes a turn. Whatever `decide` does to the machine is durable once this succeeds.
@@ -149,9 +156,10 @@ impl<M: Machine> Driver<M> {
         &mut self,
         decide: impl FnOnce(&mut M, Millis) -> R,
     ) -> Result<Option<R>, Attempt> {
-        if self.alone_at.take().is_none_or(|alone_at| alone_at.elapsed() > ALONE_FOR) {
+        if self.current_at.is_none_or(|at| at.elapsed() > CURRENT_FOR) {
             self.catch_up()?;
         }
+        self.current_at = None;
         let store = self.store.clone();
         let (turn, page) = store.lock(M::JOURNAL, self.copy.head.seq)?;
         if self.follow(&page)?.is_err() {
@@ -163,8 +171,8 @@ impl<M: Machine> Driver<M> {
         machine.settle(*now);
         let result = decide(machine, *now);
         let batches = Batch::seal(*head, *now, machine.take_events())?;
-        let Some(last) = batches.last() else {
-            self.memory = memory;
+        let Some(first) = batches.first() else {
+            (self.memory, self.current_at) = (memory, Some(Instant::now()));
             return Ok(Some(result));
         };
 
@@ -172,7 +180,7 @@ impl<M: Machine> Driver<M> {
         let committed = turn.commit(&batches);
         self.stats.commit_seconds.observe(started.elapsed().as_secs_f64());
         match committed {
-            Ok(()) => self.alone_at = page.batches.is_empty().then(Instant::now),
+            Ok(()) => self.current_at = Some(Instant::now()),
             Err(CommitError::Failed(error)) => {
                 self.fall_back(memory);
                 return Err(error.into());
@@ -180,7 +188,7 @@ impl<M: Machine> Driver<M> {
             Err(CommitError::Doubtful(error)) => {
                 tracing::warn!(journal = M::JOURNAL, %error, "looking up a doubtful commit");
                 self.stats.doubtful_commits.inc();
-                if !self.was_stored(last).map_err(Attempt::Unknown)? {
+                if !self.was_stored(first).map_err(Attempt::Unknown)? {
                     return Err(Attempt::NotStored(error));
                 }
             }
@@ -191,13 +199,20 @@ impl<M: Machine> Driver<M> {
         Ok(Some(result))
     }
 
-    /// Only the lock proves that a commit is not still on its way.
+    /// Whether the turn that began with `batch` was stored. Only the lock proves that its commit
+    /// is not still on its way.
     fn was_stored(&self, batch: &Batch) -> Result<bool, StoreError> {
         let started = Instant::now();
         loop {
             match self.store.lock(M::JOURNAL, batch.first_seq - 1) {
                 Ok((_, page)) => {
-                    return Ok(page.batches.first().is_some_and(|it| it.id == batch.id));
+                    return match page.batches.first() {
+                        // The journal was cut behind a snapshot since, and the evidence with it.
+                        Some(next) if !M::KEEPS_HISTORY && next.first_seq > batch.first_seq => {
+                            Err(StoreError::Unavailable("its entries are no longer kept".into()))
+                        }
+                        next => Ok(next.is_some_and(|next| next.id == batch.id)),
+                    };
                 }
                 Err(error) if started.elapsed() > DOUBT_PATIENCE => return Err(error),
                 Err(_) => sleep(DOUBT_PAUSE),
@@ -267,13 +282,12 @@ impl From<StoreError> for Attempt {
 
 impl<M: Machine> Replica<M> {
     fn from_snapshot(store: &dyn Store) -> Result<Self, StoreError> {
-        Ok(snapshot::load(store)?.map_or_else(Self::default, |found| Self {
-            machine: found.machine,
-            head: found.head,
-            snapshot: found.head,
-            snapshot_bytes: found.bytes,
-            ..Self::default()
-        }))
+        let Some(snapshot::Snapshot { machine, head, bytes }) = snapshot::load(store)? else {
+            // One that was passed over must not count as another process's fresh work.
+            let snapshot = store.snapshot_seq(M::JOURNAL)?.unwrap_or(0);
+            return Ok(Self { snapshot, ..Self::default() });
+        };
+        Ok(Self { machine, head, snapshot: head.seq, snapshot_bytes: bytes, ..Self::default() })
     }
 
     fn pass(&mut self, batch: &Batch) {

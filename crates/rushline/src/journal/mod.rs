@@ -7,6 +7,8 @@
 mod backup;
 mod batch;
 mod driver;
+mod location;
+mod postgres;
 mod queue;
 mod scan;
 mod snapshot;
@@ -21,10 +23,12 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use backup::{back_up, copy, ensure_empty, open_backup};
 pub use batch::{Batch, Hash, Head};
 pub use driver::{Driver, Failure};
+pub use location::Location;
+pub use postgres::{Postgres, PostgresUrl};
 pub use queue::{Journal, QUEUE_LIMIT, Unavailable};
 pub use scan::{Entry, Scan, verify};
 pub use sqlite::Sqlite;
-pub use store::{Anchor, CommitError, IfAbsent, Lane, Location, Page, Store, StoreError, Turn};
+pub use store::{Anchor, CommitError, IfAbsent, Lane, Page, Store, StoreError, Turn};
 
 /// The version of what is stored. A store with a higher one is refused.
 pub const FORMAT: u32 = 1;

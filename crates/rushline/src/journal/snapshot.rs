@@ -1,5 +1,7 @@
 //! Snapshots: a machine's whole state at one entry, so that starting need not replay everything.
 
+use rushline_ledger::Seq;
+
 use super::{Head, Lane, Machine, Store, StoreError};
 
 const CHECKSUM: usize = blake3::OUT_LEN;
@@ -42,10 +44,10 @@ pub(super) fn save<M: Machine>(
     store: &dyn Store,
     machine: M,
     head: Head,
-    known: Head,
+    known: Seq,
 ) -> Result<Option<u64>, StoreError> {
     let stored = store.snapshot_seq(M::JOURNAL)?;
-    let halfway = known.seq.midpoint(head.seq);
+    let halfway = known.midpoint(head.seq);
     if stored.is_some_and(|seq| seq > halfway) {
         return Ok(None);
     }

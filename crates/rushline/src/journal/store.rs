@@ -1,17 +1,12 @@
 //! What the driver needs from a database.
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
-
 use rushline_ledger::{Millis, Seq};
-use serde::Deserialize;
 
-use super::{Batch, FORMAT, Head, Sqlite};
+use super::{Batch, FORMAT, Head};
+use crate::clock;
 
-/// Holds journals by name, their snapshots, and secrets. Every call blocks.
+/// Holds journals by name, their snapshots, and secrets. Every call blocks, for a limited
+/// time, and must not be made from async code.
 pub trait Store: Send + Sync {
     /// The batches that start within `span` entries after `after`, without taking the lock.
     fn read(&self, lane: Lane, journal: &str, after: Seq, span: u64) -> Result<Page, StoreError>;
@@ -81,6 +76,11 @@ pub enum StoreError {
     #[error("it is damaged: {0}\ntry:   rushline restore BACKUP, with `store` set to a new place")]
     Damaged(String),
     #[error(
+        "the snapshot of its `{0}` journal cannot be used, and the entries before it are not kept\n\
+         try:   deleting the rows with journal = '{0}' from `snapshots` and `batches`, to start it afresh"
+    )]
+    Forgotten(&'static str),
+    #[error(
         "it is from a newer release: its format is {0}, and this release reads up to {FORMAT}\n\
          try:   upgrading rushline"
     )]
@@ -101,13 +101,6 @@ pub enum IfAbsent {
     Fail,
 }
 
-/// Where a store is.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub enum Location {
-    File(PathBuf),
-}
-
 impl Page {
     /// Where the batches carry on from.
     pub fn start(&self) -> Head {
@@ -119,42 +112,26 @@ impl StoreError {
     pub(super) fn missing_after(seq: Seq) -> Self {
         Self::Damaged(format!("entries are missing after number {seq}"))
     }
-}
 
-impl Location {
-    pub fn open(&self, if_absent: IfAbsent) -> Result<Arc<dyn Store>, StoreError> {
-        match self {
-            Self::File(path) => Ok(Arc::new(Sqlite::open(path, if_absent)?)),
-        }
-    }
-
-    pub fn relative_to(self, folder: &Path) -> Self {
-        match self {
-            Self::File(path) => Self::File(folder.join(path)),
-        }
-    }
-
-    /// The words that go before a [`StoreError`].
-    pub fn unusable(&self) -> String {
-        format!("cannot use the store {self}")
+    pub(super) fn lock_is_stuck() -> Self {
+        Self::Unavailable(
+            "another process has held its lock for seconds; see whether one is stopped".into(),
+        )
     }
 }
 
-impl TryFrom<String> for Location {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        if text.is_empty() || text.contains("://") {
-            return Err("the store is the path of a file".into());
-        }
-        Ok(Self::File(text.into()))
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Unavailable(error.to_string())
     }
 }
 
-impl fmt::Display for Location {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => path.display().fmt(out),
-        }
-    }
+/// Databases have no unsigned integers.
+pub(super) fn signed(seq: Seq) -> i64 {
+    i64::try_from(seq).unwrap_or(i64::MAX)
+}
+
+/// Tells apart snapshots taken at the same entry. The later one counts: it may replace a bad one.
+pub(super) fn snapshot_id() -> i64 {
+    clock::now().0.saturating_mul(1 << 16) | i64::from(rand::random::<u16>())
 }

@@ -210,7 +210,7 @@ impl<M: Machine> Worker<M> {
             return;
         }
         let (machine, head, known) = (copy.machine.clone(), copy.head, copy.snapshot);
-        (copy.snapshot, copy.tail_bytes) = (head, 0);
+        (copy.snapshot, copy.tail_bytes) = (head.seq, 0);
         let save = move || {
             snapshot::save(&*store, machine, head, known).unwrap_or_else(|error| {
                 tracing::warn!(journal = M::JOURNAL, %error, "could not save a snapshot");
