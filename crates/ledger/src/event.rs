@@ -28,6 +28,8 @@ pub enum Event {
     KeyRevoked {
         name: Id,
     },
+    /// The personal links and sessions given out so far have ended.
+    LinksRevoked(Revoked),
     /// The time came to open some of an item's reserved seats to everyone.
     Released {
         item: Id,
@@ -41,6 +43,13 @@ pub enum Event {
 pub struct Edited<T> {
     pub by: Id,
     pub record: Arc<T>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revoked {
+    pub by: Id,
+    /// `None` for everyone.
+    pub person: Option<Id>,
 }
 
 /// What happened to one person's seats. `dropped` takes effect before `added`.
@@ -187,6 +196,7 @@ impl<'de> Visitor<'de> for TypeFirst {
             "people_listed" => IgnoredAny::deserialize(rest).map(|_| Event::PeopleListed),
             "key_created" => Key::deserialize(rest).map(Event::KeyCreated),
             "key_revoked" => Named::deserialize(rest).map(|it| Event::KeyRevoked { name: it.name }),
+            "links_revoked" => Revoked::deserialize(rest).map(Event::LinksRevoked),
             "released" => Named::deserialize(rest).map(|it| Event::Released { item: it.name }),
             "phase_changed" => IgnoredAny::deserialize(rest).map(|_| Event::PhaseChanged),
             other => Err(Error::custom(format!("unknown type of event {other:?}"))),

@@ -28,7 +28,7 @@ mod state;
 
 pub use ask::{Action, Answer, Ask, Outcome, RequestKey};
 pub use decide::{Edit, EditError, Withdrawal};
-pub use event::{Asked, Cause, Decision, Edited, Event, Grant, Grants, Joined};
+pub use event::{Asked, Cause, Decision, Edited, Event, Grant, Grants, Joined, Revoked};
 pub use records::*;
 pub use refusal::{Code, Deadline, Opening, Refusal};
 pub use state::{Account, Catalogue, Keys, Ledger, Pending, Seat, Stock, Waiter};

@@ -1,6 +1,7 @@
 //! The `rushline` program. This library is how its tests reach inside; it is not a stable API.
 
 pub mod api;
+pub mod audit;
 pub mod chart;
 pub mod check;
 pub mod cli;
@@ -9,6 +10,7 @@ pub mod config;
 pub mod demo;
 pub mod desk;
 pub mod diagnostic;
+pub mod identity;
 pub mod journal;
 pub mod problem;
 pub mod proxy;

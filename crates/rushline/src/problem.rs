@@ -81,7 +81,9 @@ impl IntoResponse for Problem {
         set(header::CONTENT_TYPE, "application/problem+json");
         set(header::CACHE_CONTROL, "no-store");
         match self.status {
-            StatusCode::SERVICE_UNAVAILABLE => set(header::RETRY_AFTER, "1"),
+            StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
+                set(header::RETRY_AFTER, "1")
+            }
             StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
             _ => None,
         };
@@ -110,11 +112,12 @@ impl From<DeskError> for Problem {
     fn from(error: DeskError) -> Self {
         match error {
             DeskError::Unavailable(why) => why.into(),
+            DeskError::Forbidden(why) => Self::forbidden(why),
             DeskError::Unauthenticated => Self::new(
                 StatusCode::UNAUTHORIZED,
                 "unauthenticated",
                 "Send `Authorization: Bearer KEY`, with a key from `rushline key create` \
-                 that has not been revoked.",
+                 that has not been revoked, or sign in.",
             ),
         }
     }

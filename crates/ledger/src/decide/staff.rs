@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Cause, Code, Decision, Edited, Event, Id, Item, Key, Ledger, Millis, Outcome, Person, Pool,
-    Refusal, Rules, Seat, Waiter, state::Slot,
+    Refusal, Revoked, Rules, Seat, Waiter, state::Slot,
 };
 
 /// Whole records to add or replace, all or none. Nobody loses a seat by an edit.
@@ -221,6 +221,11 @@ impl Ledger {
         }
         self.record(Event::KeyCreated(key), now);
         Ok(())
+    }
+
+    /// Ends one person's links and sessions, or everyone's.
+    pub fn revoke_links(&mut self, by: &str, person: Option<Id>, now: Millis) {
+        self.record(Event::LinksRevoked(Revoked { by: by.into(), person }), now);
     }
 
     pub fn revoke_key(&mut self, name: &str, now: Millis) -> Result<(), EditError> {

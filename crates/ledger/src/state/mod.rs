@@ -7,7 +7,10 @@ mod remembered;
 mod replay;
 mod table;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +35,9 @@ pub struct Ledger {
     people_listed: bool,
     rules: Arc<Rules>,
     keys: Keys,
+    /// The entry that last revoked links: everyone's, and each person's since.
+    all_links_revoked: Seq,
+    links_revoked: Arc<BTreeMap<Id, Seq>>,
     remembered: Remembered,
     due: Arc<BTreeSet<(Millis, Due)>>,
     #[serde(skip)]
@@ -62,6 +68,11 @@ impl Ledger {
 
     pub fn keys(&self) -> &Keys {
         &self.keys
+    }
+
+    /// Changes when someone's links are revoked. A link or session of another generation is void.
+    pub fn link_generation(&self, person: &str) -> Seq {
+        self.links_revoked.get(person).copied().unwrap_or(self.all_links_revoked)
     }
 
     /// Whether only people with a record can apply.

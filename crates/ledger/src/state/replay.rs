@@ -26,6 +26,10 @@ impl Ledger {
             Event::PeopleListed => self.people_listed = true,
             Event::KeyCreated(key) => self.keys.add(key.clone()),
             Event::KeyRevoked { name } => self.keys.remove(name),
+            Event::LinksRevoked(revoked) => match revoked.person.clone() {
+                Some(person) => _ = Arc::make_mut(&mut self.links_revoked).insert(person, self.seq),
+                None => (self.all_links_revoked, self.links_revoked) = (self.seq, Arc::default()),
+            },
             Event::Released { item } => {
                 if let Some(slot) = self.catalogue.slot(item) {
                     let due = Arc::make_mut(&mut self.due);

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::{
     Api,
-    extract::{PathId, Viewer, checked_id, require},
+    extract::{About, Viewer, checked_id, require},
     openapi::{IdempotencyKey, PersonId, Problems},
 };
 use crate::{
@@ -104,8 +104,7 @@ macro_rules! single {
                     responses((status = 200, description = "Decided", body = Decided), Problems))]
         pub async fn $name(
             State(api): State<Api>,
-            Viewer(caller): Viewer,
-            PathId(person): PathId,
+            About(caller, person): About,
             request: Request,
         ) -> Result<Response, Problem> {
             decide(&api, &caller, $verb, person, request).await
@@ -227,23 +226,30 @@ impl Application {
             reason: self.reason,
             key: None,
         };
-        if verb != Verb::Check {
+        if verb != Verb::Check && caller.person().is_none() {
             require(caller, Role::Backend, "change seats")?;
         }
-        if !ask.overrides.is_empty() {
-            require(caller, Role::Operator, "override a rule")?;
-        }
-        if let Some(mistake) = mistake_in(&ask, key) {
-            return Err(Problem::bad_request(mistake));
-        }
-        ask.items.iter().try_for_each(|item| checked_id("items", item))?;
-        ask.drop.iter().try_for_each(|item| checked_id("drop", item))?;
-        let ask = match key {
-            Some(key) => ask.keyed(key),
-            None => ask,
-        };
+        let ask = vetted(caller, ask, key)?;
         Ok(if verb == Verb::Check { Command::Check(ask) } else { Command::Ask(ask) })
     }
+}
+
+/// Checks a request's shape and its right to override, and gives it its idempotency key.
+///
+/// Whether the caller may change seats at all is for [`require`], since anyone may check.
+pub fn vetted(caller: &Caller, ask: Ask, key: Option<&[u8]>) -> Result<Ask, Problem> {
+    if !ask.overrides.is_empty() {
+        require(caller, Role::Operator, "override a rule")?;
+    }
+    if let Some(mistake) = mistake_in(&ask, key) {
+        return Err(Problem::bad_request(mistake));
+    }
+    ask.items.iter().try_for_each(|item| checked_id("items", item))?;
+    ask.drop.iter().try_for_each(|item| checked_id("drop", item))?;
+    Ok(match key {
+        Some(key) => ask.keyed(key),
+        None => ask,
+    })
 }
 
 fn mistake_in(ask: &Ask, key: Option<&[u8]>) -> Option<String> {

@@ -2,9 +2,9 @@
 
 use axum::{
     body::{Body, Bytes},
-    extract::{FromRequest, FromRequestParts, Path, Request},
+    extract::{FromRef, FromRequest, FromRequestParts, Path, Request},
 };
-use http::{HeaderMap, StatusCode, header, request::Parts};
+use http::{StatusCode, header, request::Parts};
 use http_body::Body as _;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use rushline_ledger::{Id, LONGEST_ID, Role, is_id};
@@ -13,12 +13,19 @@ use serde::de::DeserializeOwned;
 use super::Api;
 use crate::{
     desk::{Caller, DeskError},
+    identity::Sessions,
     problem::Problem,
 };
 
 pub const LARGEST_BODY: usize = 1 << 20;
 
-/// A caller with any role.
+/// A key with any role, or a signed-in person.
+pub struct Anyone(pub Caller);
+
+/// A caller, and the person that the path names, whom they may see. For a person, `me` is their own id.
+pub struct About(pub Caller, pub Id);
+
+/// A key with any role.
 pub struct Viewer(pub Caller);
 
 /// A caller who may edit and override.
@@ -33,13 +40,14 @@ pub struct Query<T>(pub T);
 pub struct Json<T>(pub T);
 
 impl Api {
-    pub(super) async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
-        let value = headers.get(header::AUTHORIZATION).map_or(&[][..], |value| value.as_bytes());
+    async fn caller(&self, parts: &Parts) -> Result<Caller, Problem> {
+        let value =
+            parts.headers.get(header::AUTHORIZATION).map_or(&[][..], |value| value.as_bytes());
         match value.split_at_checked("bearer ".len()) {
             Some((scheme, secret)) if scheme.eq_ignore_ascii_case(b"bearer ") => {
                 Ok(self.desk.authenticate(secret.trim_ascii()).await?)
             }
-            _ => Err(DeskError::Unauthenticated.into()),
+            _ => Ok(self.sessions.admit(parts)?.ok_or(DeskError::Unauthenticated)?.caller),
         }
     }
 
@@ -81,7 +89,10 @@ impl Api {
     }
 }
 
-pub(super) fn require(caller: &Caller, needed: Role, to: &str) -> Result<(), Problem> {
+pub fn require(caller: &Caller, needed: Role, to: &str) -> Result<(), Problem> {
+    if caller.person().is_some() {
+        return Err(Problem::forbidden(format!("Only staff, with a key, can {to}.")));
+    }
     if caller.role >= needed {
         return Ok(());
     }
@@ -98,11 +109,39 @@ pub(super) fn checked_id(field: &str, id: &str) -> Result<(), Problem> {
     )))
 }
 
+impl FromRef<Api> for Sessions {
+    fn from_ref(api: &Api) -> Self {
+        api.sessions.clone()
+    }
+}
+
+impl FromRequestParts<Api> for Anyone {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        api.caller(parts).await.map(Self)
+    }
+}
+
+impl FromRequestParts<Api> for About {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        let caller = api.caller(parts).await?;
+        let PathId(id) = PathId::from_request_parts(parts, api).await?;
+        let id = caller.person().filter(|_| id == "me").cloned().unwrap_or(id);
+        caller.may_see(&id)?;
+        Ok(Self(caller, id))
+    }
+}
+
 impl FromRequestParts<Api> for Viewer {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
-        api.caller(&parts.headers).await.map(Self)
+        let caller = api.caller(parts).await?;
+        require(&caller, Role::Viewer, "do this")?;
+        Ok(Self(caller))
     }
 }
 
@@ -110,7 +149,7 @@ impl FromRequestParts<Api> for Operator {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
-        let caller = api.caller(&parts.headers).await?;
+        let caller = api.caller(parts).await?;
         require(&caller, Role::Operator, "do this")?;
         Ok(Self(caller))
     }

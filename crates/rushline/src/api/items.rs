@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{
     Api,
-    extract::{PathId, Query, Viewer, given, page_size},
+    extract::{Anyone, PathId, Query, given, page_size},
     openapi::{ItemId, Problems},
 };
 use crate::{desk::Search, problem::Problem};
@@ -122,7 +122,7 @@ pub struct Filters {
     responses((status = 200, description = "The item", body = ItemView), Problems))]
 pub async fn show(
     State(api): State<Api>,
-    Viewer(caller): Viewer,
+    Anyone(caller): Anyone,
     PathId(id): PathId,
 ) -> Result<Json<ItemView>, Problem> {
     let view = api.desk.read(&caller, move |ledger, _| ItemView::of(ledger.catalogue(), id));
@@ -134,7 +134,7 @@ pub async fn show(
     responses((status = 200, description = "A page of items", body = ItemPage), Problems))]
 pub async fn list(
     State(api): State<Api>,
-    Viewer(caller): Viewer,
+    Anyone(caller): Anyone,
     Query(filters): Query<Filters>,
 ) -> Result<Json<ItemPage>, Problem> {
     let (search, limit) = (filters.search()?, page_size(filters.limit.as_deref(), 100, 1000)?);

@@ -16,14 +16,16 @@ use axum::{
 };
 use http::{Method, StatusCode, Uri};
 
-pub use extract::{Json, LARGEST_BODY, Operator, Query, Viewer};
+pub use decisions::vetted;
+pub use extract::{Json, LARGEST_BODY, Operator, Query, Viewer, require};
 pub use openapi::ProblemBody;
 
-use crate::{desk::Desk, problem::Problem};
+use crate::{desk::Desk, identity::Sessions, problem::Problem};
 
 #[derive(Clone)]
 pub struct Api {
     pub desk: Desk,
+    pub sessions: Sessions,
     pub body_timeout: Duration,
 }
 

@@ -86,6 +86,7 @@ impl IntoResponses for Problems {
             ("409", "A rule refuses it: `full`, `clash`, `credit_limit` and others"),
             ("413", "`too_large`"),
             ("422", "`key_reused`, `invalid_credits`"),
+            ("429", "`too_fast`, for signed-in people only; see `Retry-After`"),
             ("503", "`busy`, `store_down`, `outcome_unknown`; see `Retry-After`"),
         ];
         let response = |description: &str| {

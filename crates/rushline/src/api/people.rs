@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::{
     Api,
-    extract::{PathId, Viewer},
+    extract::About,
     openapi::{PersonId, Problems},
 };
 use crate::problem::Problem;
@@ -79,8 +79,7 @@ struct WaitView {
     params(PersonId), responses((status = 200, description = "The person", body = PersonView), Problems))]
 pub async fn show(
     State(api): State<Api>,
-    Viewer(caller): Viewer,
-    PathId(id): PathId,
+    About(caller, id): About,
 ) -> Result<Json<PersonView>, Problem> {
     Ok(Json(api.desk.read(&caller, move |ledger, now| PersonView::of(ledger, id, now)).await??))
 }

@@ -138,6 +138,7 @@ impl Auditor {
             Event::PeopleListed => self.books.has_list_of_people = true,
             Event::KeyCreated(key) => drop(self.books.keys.insert(key.name.clone(), key.clone())),
             Event::KeyRevoked { name } => drop(self.books.keys.remove(name)),
+            Event::LinksRevoked(_) => {}
             // The audit goes by the clock, not by the ledger's word that a time has come.
             Event::Released { .. } | Event::PhaseChanged => {}
         }

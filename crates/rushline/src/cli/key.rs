@@ -8,7 +8,7 @@ use super::{
     Context,
     context::{BY, say},
 };
-use crate::desk::new_key;
+use crate::desk::{BY_CONSOLE, BY_SELF, new_key};
 
 const ROLES: [Role; 3] = [Role::Backend, Role::Operator, Role::Viewer];
 
@@ -60,8 +60,8 @@ impl Command {
 }
 
 fn key_name(name: &str) -> Result<String, String> {
-    if name == BY {
-        return Err("the journal uses that name for commands like this one".into());
+    if [BY, BY_CONSOLE, BY_SELF].contains(&name) {
+        return Err("the journal uses that name for a caller that has no key".into());
     }
     is_id(name).then(|| name.into()).ok_or(format!("a name is 1 to {LONGEST_ID} bytes of text"))
 }

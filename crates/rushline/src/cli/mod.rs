@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output; progress and logs to standard error.
 
+mod audit;
 mod backup;
 mod check;
 mod context;
@@ -9,6 +10,7 @@ mod import;
 mod init;
 mod item;
 mod key;
+mod links;
 mod serve;
 mod slots;
 
@@ -58,6 +60,10 @@ enum Command {
     /// Create, list and revoke keys for the API
     #[command(subcommand)]
     Key(key::Command),
+    /// Replay the journal and check every promise
+    Audit(audit::Audit),
+    /// Print a personal link for each person, as CSV, or revoke links
+    Links(links::Links),
     /// Copy the store to a new file, even while serving
     Backup(backup::Backup),
     /// Copy a backup into an empty store
@@ -78,6 +84,8 @@ pub fn run() -> ExitCode {
         Command::Slots(command) => command.run(&context),
         Command::Item(command) => command.run(&context),
         Command::Key(command) => command.run(&context),
+        Command::Audit(command) => command.run(&context),
+        Command::Links(command) => command.run(&context),
         Command::Backup(command) => command.run(&context),
         Command::Restore(command) => command.run(&context),
     };

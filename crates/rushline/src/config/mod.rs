@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 pub use span::Span;
 
-use crate::journal::Location;
+use crate::{identity::SignIn, journal::Location};
 
 pub const DEFAULT_FILE: &str = "rushline.toml";
 
@@ -31,6 +31,7 @@ pub struct Config {
     pub mode: gate::Mode,
     pub nodes: NonZeroU32,
     pub tls: Option<gate::Tls>,
+    pub sign_in: SignIn,
     pub origin: Option<gate::Origin>,
     pub repeats: gate::Repeats,
     pub route: Vec<gate::Route>,
@@ -85,6 +86,7 @@ impl Default for Config {
             mode: gate::Mode::default(),
             nodes: NonZeroU32::MIN,
             tls: None,
+            sign_in: SignIn::default(),
             origin: None,
             repeats: gate::Repeats::default(),
             route: Vec::new(),

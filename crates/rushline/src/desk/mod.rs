@@ -1,5 +1,6 @@
 //! A server's one way to the ledger. Every face of it makes these same calls.
 
+mod caller;
 mod search;
 
 use std::sync::Arc;
@@ -9,8 +10,9 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family},
     registry::Registry,
 };
-use rushline_ledger::{Answer, Ask, Code, Id, Key, Keys, Ledger, Millis, Outcome, Role};
+use rushline_ledger::{Answer, Ask, Code, Key, Keys, Ledger, Millis, Outcome, Role};
 
+pub use caller::{BY_CONSOLE, BY_SELF, Caller};
 pub use search::Search;
 
 use crate::journal::{Journal, Store, Unavailable};
@@ -26,17 +28,11 @@ struct Inner {
     answers: Answers,
 }
 
-/// Who is asking.
-#[derive(Clone, Debug)]
-pub struct Caller {
-    pub name: Id,
-    pub role: Role,
-    key: [u8; 32],
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeskError {
     Unauthenticated,
+    /// A person asked for what only staff may do.
+    Forbidden(&'static str),
     Unavailable(Unavailable),
 }
 
@@ -67,15 +63,20 @@ impl Desk {
         registry.register("decisions", help, self.0.answers.family.clone());
     }
 
+    /// How often this node has given each answer.
+    pub fn answers(&self) -> impl Iterator<Item = (Result<Outcome, Code>, u64)> {
+        let Answers { outcomes, refusals, .. } = &self.0.answers;
+        let outcomes = outcomes.iter().map(|(outcome, count)| (Ok(*outcome), count.get()));
+        outcomes.chain(refusals.iter().map(|(code, count)| (Err(*code), count.get())))
+    }
+
     pub async fn authenticate(&self, secret: &[u8]) -> Result<Caller, DeskError> {
-        let hash = Key::hash_of(secret);
-        let find = |keys: &Keys| {
-            keys.with_hash(&hash).map(|key| Caller {
-                name: key.name.clone(),
-                role: key.role,
-                key: hash,
-            })
-        };
+        self.authenticate_hash(Key::hash_of(secret)).await
+    }
+
+    /// For a hash that came back in a signed cookie. A bare hash proves nothing.
+    pub async fn authenticate_hash(&self, hash: [u8; 32]) -> Result<Caller, DeskError> {
+        let find = |keys: &Keys| keys.with_hash(&hash).map(Caller::of_key);
         if let Some(caller) = find(&self.0.keys_seen.load()) {
             return Ok(caller);
         }
@@ -91,33 +92,46 @@ impl Desk {
         caller: &Caller,
         look: impl FnOnce(&Ledger, Millis) -> R + Send + 'static,
     ) -> Result<R, DeskError> {
-        let is_allowed = caller.standing();
+        let proof = caller.proof.clone();
         let seen =
-            self.journal().read(move |ledger, now| is_allowed(ledger).then(|| look(ledger, now)));
+            self.journal().read(move |ledger, now| proof.stands(ledger).then(|| look(ledger, now)));
         seen.await?.ok_or(DeskError::Unauthenticated)
     }
 
-    /// Changes the ledger in a turn. See [`Journal::write`].
+    /// Changes the ledger in a turn, for staff. See [`Journal::write`].
     pub async fn write<R: Send + 'static>(
+        &self,
+        caller: &Caller,
+        commands: usize,
+        change: impl FnMut(&mut Ledger, Millis) -> R + Send + 'static,
+    ) -> Result<R, DeskError> {
+        if caller.person().is_some() {
+            return Err(DeskError::Forbidden("Only staff can do this."));
+        }
+        self.take_turn(caller, commands, change).await
+    }
+
+    async fn take_turn<R: Send + 'static>(
         &self,
         caller: &Caller,
         commands: usize,
         mut change: impl FnMut(&mut Ledger, Millis) -> R + Send + 'static,
     ) -> Result<R, DeskError> {
-        let is_allowed = caller.standing();
+        let proof = caller.proof.clone();
         let decide =
-            move |ledger: &mut Ledger, now| is_allowed(ledger).then(|| change(ledger, now));
+            move |ledger: &mut Ledger, now| proof.stands(ledger).then(|| change(ledger, now));
         self.journal().write(commands, decide).await?.ok_or(DeskError::Unauthenticated)
     }
 
     pub async fn run(&self, caller: &Caller, command: Command) -> Result<Answer, DeskError> {
+        caller.may_ask(command.ask())?;
         match command {
             Command::Check(ask) => {
                 self.read(caller, move |ledger, now| ledger.check(&ask, now)).await
             }
             Command::Ask(ask) => {
                 let answer =
-                    self.write(caller, 1, move |ledger, now| ledger.ask(&ask, now)).await?;
+                    self.take_turn(caller, 1, move |ledger, now| ledger.ask(&ask, now)).await?;
                 self.0.answers.count(&answer);
                 Ok(answer)
             }
@@ -130,10 +144,11 @@ impl Desk {
         caller: &Caller,
         commands: Vec<Command>,
     ) -> Result<Vec<Answer>, DeskError> {
+        commands.iter().try_for_each(|command| caller.may_ask(command.ask()))?;
         let commands = Arc::new(commands);
         let queued = commands.clone();
         let answers: Vec<_> = self
-            .write(caller, commands.len(), move |ledger, now| {
+            .take_turn(caller, commands.len(), move |ledger, now| {
                 let run = |command: &Command| match command {
                     Command::Ask(ask) => ledger.ask(ask, now),
                     Command::Check(ask) => ledger.check(ask, now),
@@ -150,11 +165,10 @@ impl Desk {
     }
 }
 
-impl Caller {
-    /// Whether the caller still stands when its command's turn comes: a key can be revoked meanwhile.
-    fn standing(&self) -> impl Fn(&Ledger) -> bool + Send + use<> {
-        let key = self.key;
-        move |ledger| ledger.keys().with_hash(&key).is_some()
+impl Command {
+    fn ask(&self) -> &Ask {
+        let (Self::Ask(ask) | Self::Check(ask)) = self;
+        ask
     }
 }
 

@@ -27,6 +27,7 @@ pub use location::Location;
 pub use postgres::{Postgres, PostgresUrl};
 pub use queue::{Journal, QUEUE_LIMIT, Unavailable};
 pub use scan::{Entry, Scan, verify};
+pub use snapshot::{Snapshot, load as load_snapshot};
 pub use sqlite::Sqlite;
 pub use store::{Anchor, CommitError, IfAbsent, Lane, Page, Store, StoreError, Turn};
 
@@ -56,7 +57,7 @@ impl Machine for Ledger {
     type Event = Event;
 
     const JOURNAL: &'static str = "ledger";
-    const SNAPSHOT_LAYOUT: u32 = 1;
+    const SNAPSHOT_LAYOUT: u32 = 2;
     const KEEPS_HISTORY: bool = true;
 
     fn replay(&mut self, event: &Event, at: Millis) {

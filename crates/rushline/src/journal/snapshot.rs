@@ -6,14 +6,14 @@ use super::{Head, Lane, Machine, Store, StoreError};
 
 const CHECKSUM: usize = blake3::OUT_LEN;
 
-pub(super) struct Snapshot<M> {
+pub struct Snapshot<M> {
     pub machine: M,
     pub head: Head,
     pub bytes: u64,
 }
 
 /// The newest snapshot, if it is whole and belongs to this journal.
-pub(super) fn load<M: Machine>(store: &dyn Store) -> Result<Option<Snapshot<M>>, StoreError> {
+pub fn load<M: Machine>(store: &dyn Store) -> Result<Option<Snapshot<M>>, StoreError> {
     let Some(bytes) = store.load_snapshot(M::JOURNAL)? else { return Ok(None) };
     let passed_over = |why: &str| {
         tracing::warn!(journal = M::JOURNAL, "replaying the whole journal: the snapshot {why}");

@@ -18,6 +18,7 @@ use crate::{
     api::{self, Api},
     config::Config,
     desk::Desk,
+    identity::{self, Sessions, Signer},
     journal::{IfAbsent, Unavailable},
     problem::Problem,
     proxy::Proxy,
@@ -52,7 +53,7 @@ impl Seats {
 
     /// Opens the store. Requests then wait while it loads.
     pub async fn open(&self) -> anyhow::Result<&Opened> {
-        Ok(self.offer(self.new_desk().await?))
+        self.offer(self.new_api().await?)
     }
 
     pub async fn loaded(&self, desk: &Desk) -> anyhow::Result<()> {
@@ -64,14 +65,12 @@ impl Seats {
         let mut failed = Some(failed);
         loop {
             let attempt = async {
-                let desk = self.new_desk().await?;
-                self.loaded(&desk).await.map(|()| desk)
+                let api = self.new_api().await?;
+                self.loaded(&api.desk).await?;
+                self.offer(api)
             };
             match (attempt.await, failed.take()) {
-                (Ok(desk), _not_failed) => {
-                    self.offer(desk);
-                    return;
-                }
+                (Ok(_), _not_failed) => return,
                 (Err(error), Some(failed)) => {
                     let error = format!("{error:#}");
                     tracing::warn!(error, "serving without the store; /v1 waits for it");
@@ -91,18 +90,26 @@ impl Seats {
         response
     }
 
-    async fn new_desk(&self) -> anyhow::Result<Desk> {
+    async fn new_api(&self) -> anyhow::Result<Api> {
         let location = self.config.store.clone();
-        let opened = tokio::task::spawn_blocking(move || location.open(IfAbsent::Create)).await?;
-        Ok(Desk::open(opened.with_context(|| self.config.store.unusable())?)?)
+        let opened = tokio::task::spawn_blocking(move || {
+            let store = location.open(IfAbsent::Create)?;
+            Signer::of(&*store).map(|signer| (store, signer))
+        });
+        let (store, signer) = opened.await?.with_context(|| self.config.store.unusable())?;
+        Ok(Api {
+            desk: Desk::open(store)?,
+            sessions: Sessions::new(&self.config, signer),
+            body_timeout: self.config.server.body_timeout.0,
+        })
     }
 
-    fn offer(&self, desk: Desk) -> &Opened {
+    fn offer(&self, api: Api) -> anyhow::Result<&Opened> {
+        let (desk, sign_in) = (api.desk.clone(), identity::routes(&self.config, api.clone())?);
         self.health.register(|registry| desk.register_metrics(registry));
-        let api = Api { desk: desk.clone(), body_timeout: self.config.server.body_timeout.0 };
-        let public = api::routes().with_state(api.clone());
+        let public = api::routes().with_state(api.clone()).merge(sign_in);
         let private =
             api::routes().merge(super::gate_api::routes(self.proxy.clone())).with_state(api);
-        self.opened.get_or_init(|| Opened { desk, public, private })
+        Ok(self.opened.get_or_init(|| Opened { desk, public, private }))
     }
 }
