@@ -1,0 +1,122 @@
+"""The gate in front of a site in trouble: a reload storm, a slow route, a hung outside service."""
+
+import asyncio
+import json
+import re
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import peers
+from harness import HERE, Bench, heading, report, run, site, started
+
+APP_PORT, OUTBOUND_PORT, SERVICE_PORT = 18183, 18184, 18185
+ORIGIN = f'[origin]\nurl = "http://127.0.0.1:{peers.TOMCAT_PORT}"\n'
+SLOW_ROUTE = '[[route]]\nname = "slow"\npath = "/slow"\nlimit = 25\nqueue = 100\ntimeout = "2s"\n'
+OUTBOUND = f"""
+[[outbound]]
+name = "payments"
+listen = "127.0.0.1:{OUTBOUND_PORT}"
+url = "http://127.0.0.1:{SERVICE_PORT}"
+limit = 25
+timeout = "2s"
+"""
+
+
+def measure(bench: Bench) -> None:
+    if bench.peers:
+        storm(bench, bench.peers)
+    heading("1,000 clients of a 3 s page with a limit of 25; half hang up, half time out")
+    if bench.peers:
+        config = ORIGIN + SLOW_ROUTE
+        with peers.tomcat(bench.peers), site(bench, config) as folder, folder.serve() as gate:
+            asyncio.run(
+                crowd("Tomcat behind rushline", port_of(gate.public), peers.TOMCAT_PORT + 1)
+            )
+    run("cargo", "build", "-q", "--release", "--example", "axum_app", cwd=HERE.parent)
+    with started(HERE.parent / "target/release/examples/axum_app", APP_PORT, port=APP_PORT):
+        asyncio.run(crowd("axum with the library", APP_PORT, APP_PORT))
+    heading("500 calls to a hung outside service, with a limit of 25 and a timeout of 2 s")
+    with site(bench, OUTBOUND) as folder, folder.serve():
+        asyncio.run(hung_service())
+
+
+def port_of(url: str) -> int:
+    return int(url.rsplit(":", 1)[1])
+
+
+async def get(port: int, path: str, patience: float = 30, cookie: str = "") -> tuple[str, float]:
+    """The whole response, or "" after hanging up, and the seconds that it took."""
+    began = time.monotonic()
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    head = (
+        f"GET {path} HTTP/1.1\r\nHost: localhost\r\nCookie: {cookie}\r\nConnection: close\r\n\r\n"
+    )
+    writer.write(head.encode())
+    try:
+        response = (await asyncio.wait_for(reader.read(), patience)).decode()
+    except TimeoutError:
+        response = ""
+    writer.close()
+    return response, time.monotonic() - began
+
+
+def statuses(answers: list[tuple[str, float]]) -> str:
+    counts = Counter(response[9:12] or "hung up" for response, _ in answers)
+    return ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
+
+
+def storm(bench: Bench, folder: Path) -> None:
+    heading("Five people press F5 twenty times, with only origin.url set")
+    with peers.tomcat(folder), site(bench, ORIGIN) as gated, gated.serve() as gate:
+        result = run(sys.executable, folder / "storm", port_of(gate.public), peers.TOMCAT_PORT)
+    for what, figure in json.loads(result).items():
+        report(what.replace("_", " "), str(figure))
+
+
+async def crowd(name: str, port: int, stats_port: int) -> None:
+    async def client(number: int) -> tuple[str, float]:
+        await asyncio.sleep(number / 125)
+        patience = 0.1 if number % 2 else 30
+        return await get(port, "/slow?ms=3000", patience, f"JSESSIONID={number}")
+
+    async def bystander(number: int) -> tuple[str, float]:
+        await asyncio.sleep(number / 25)
+        return await get(port, "/page")
+
+    await get(port, "/page")
+    answers = await asyncio.gather(*map(client, range(1000)), *map(bystander, range(200)))
+    peak = re.findall(r"peak=(\d+)", (await get(stats_port, "/stats"))[0])[0]
+    times = sorted(seconds * 1000 for _, seconds in answers[1000:])
+    report(f"{name}: its own peak", f"{peak} ({statuses(answers[:1000])})")
+    report(
+        f"{name}: another page meanwhile",
+        f"{statuses(answers[1000:])}, median {times[100]:.1f} ms, slowest {times[-1]:.1f} ms",
+    )
+
+
+async def hung_service() -> None:
+    mended = False
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        await reader.readuntil(b"\r\n\r\n")
+        if mended:
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+        await reader.read()
+        writer.close()
+
+    async def caller(number: int) -> tuple[str, float]:
+        await asyncio.sleep(number / 100)
+        return await get(OUTBOUND_PORT, "/charge")
+
+    async with await asyncio.start_server(serve, "127.0.0.1", SERVICE_PORT):
+        answers = await asyncio.gather(*map(caller, range(500)))
+        slowest = max(seconds for _, seconds in answers)
+        report("while it hangs", f"{statuses(answers)}; the slowest took {slowest:.3f} s")
+        mended, began = True, time.monotonic()
+        while (await get(OUTBOUND_PORT, "/charge"))[0][9:12] != "200":
+            if time.monotonic() - began > 30:
+                sys.exit("the outbound service did not recover")
+            await asyncio.sleep(0.01)
+        report("once it is mended", f"the first 200 after {time.monotonic() - began:.2f} s")
