@@ -3,7 +3,7 @@
 mod circuit;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::Request;
 use parking_lot::Mutex;
@@ -77,7 +77,7 @@ impl Breaker {
         &self,
         work: impl IntoFuture<Output = Result<T, E>>,
     ) -> Result<Result<T, E>, Refusal> {
-        let attempt = self.attempt(&self.meter).ok_or(Refusal::OriginDown)?;
+        let attempt = self.attempt(&self.meter, now()).ok_or(Refusal::OriginDown)?;
         self.meter.counters.calls.up();
         let result = work.await;
         if result.is_err() {
@@ -88,8 +88,8 @@ impl Breaker {
     }
 
     /// Leave to make a call. A refusal is counted on `meter`.
-    pub(crate) fn attempt(&self, meter: &Meter) -> Option<Attempt<'_>> {
-        let pass = self.circuit.lock().admit(now());
+    pub(crate) fn attempt(&self, meter: &Meter, now: Instant) -> Option<Attempt<'_>> {
+        let pass = self.circuit.lock().admit(now);
         if pass.is_none() {
             meter.counters.refused.up();
         }
@@ -99,7 +99,7 @@ impl Breaker {
 
 impl Guard for Breaker {
     async fn guard<N: Next>(self, mut request: Request<Body>, next: N) -> Answer<N::Error> {
-        let Some(attempt) = self.attempt(&self.meter) else {
+        let Some(attempt) = self.attempt(&self.meter, now()) else {
             return Ok(Refusal::OriginDown.response(Format::of(request.headers())));
         };
         self.meter.counters.calls.up();

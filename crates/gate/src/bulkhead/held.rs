@@ -57,7 +57,8 @@ impl Held {
         work: impl Future<Output = Answer<E>> + Send + Unpin + 'static,
     ) -> Answer<E> {
         let Settings { breaker, meter, .. } = &*self.settings;
-        let attempt = match breaker.as_ref().map(|breaker| breaker.attempt(meter)) {
+        let began = self.silence.began.into_std();
+        let attempt = match breaker.as_ref().map(|breaker| breaker.attempt(meter, began)) {
             Some(None) => return Ok(Refusal::OriginDown.response(self.format)),
             attempt => attempt.flatten(),
         };

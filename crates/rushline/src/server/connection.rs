@@ -14,7 +14,7 @@ use tokio::{
     net::TcpStream,
     time::{sleep, timeout},
 };
-use tokio_util::{either::Either, sync::CancellationToken};
+use tokio_util::{either::Either, sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::{
     face::Face,
@@ -52,6 +52,9 @@ impl<F: Face> Connections<F> {
 
     pub async fn serve(&self, stream: TcpStream, from: IpAddr) {
         let activity = Activity::default();
+        if self.draining.is_cancelled() {
+            activity.begin_closing();
+        }
         let stream = Watched::new(stream, activity.clone());
         let stream = match &self.tls {
             None => Either::Left(stream),
@@ -65,12 +68,11 @@ impl<F: Face> Connections<F> {
             }
         };
         let peer = Arc::new(Peer::new(from, self.tls.is_some()));
-        let draining = self.draining.child_token();
         let service = service_fn(|request: Request<Incoming>| {
-            let (in_progress, draining) = (activity.begin_request(), draining.clone());
+            let in_progress = activity.begin_request();
             let can_close = request.version() < Version::HTTP_2;
             self.face.answer(request, &peer).map(move |mut response| {
-                if can_close && draining.is_cancelled() {
+                if can_close && in_progress.is_last() {
                     response
                         .headers_mut()
                         .insert(header::CONNECTION, HeaderValue::from_static("close"));
@@ -80,20 +82,40 @@ impl<F: Face> Connections<F> {
         });
         let mut connection =
             pin!(self.http.serve_connection_with_upgrades(TokioIo::new(stream), service));
-        let mut stalled = pin!(activity.stalled(self.timeouts));
-        let last_call = async {
-            draining.cancelled().await;
-            sleep(LAST_CALL).await;
-        };
+        // In a task of its own, so that its timers are not polled for every request.
+        let watching = watch(activity.clone(), self.timeouts, self.draining.child_token());
         tokio::select! {
             biased;
             _ = connection.as_mut() => return,
-            () = &mut stalled => return,
-            () = last_call => connection.as_mut().graceful_shutdown(),
+            verdict = AbortOnDropHandle::new(tokio::spawn(watching)) => match verdict {
+                Ok(Verdict::Drain) => connection.as_mut().graceful_shutdown(),
+                Ok(Verdict::Stalled) | Err(_) => return,
+            },
         }
         tokio::select! {
             _ = connection => {}
-            () = stalled => {}
+            () = activity.stalled(self.timeouts) => {}
         }
+    }
+}
+
+enum Verdict {
+    Stalled,
+    Drain,
+}
+
+async fn watch(
+    activity: Activity,
+    timeouts: config::Server,
+    draining: CancellationToken,
+) -> Verdict {
+    let last_call = async {
+        draining.cancelled().await;
+        activity.begin_closing();
+        sleep(LAST_CALL).await;
+    };
+    tokio::select! {
+        () = activity.stalled(timeouts) => Verdict::Stalled,
+        () = last_call => Verdict::Drain,
     }
 }

@@ -14,6 +14,8 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use crate::config;
 
+const SMALL_WRITE: usize = 1024;
+
 /// What is going on in one connection. Clones share it.
 #[derive(Clone, Default)]
 pub(super) struct Activity(Arc<Mutex<State>>);
@@ -26,6 +28,7 @@ struct State {
     head_begun: bool,
     writes: u64,
     write_blocked: bool,
+    closing: bool,
 }
 
 /// A request being answered.
@@ -48,6 +51,10 @@ impl Activity {
         state.requests += 1;
         state.in_progress += 1;
         InProgress(self.clone())
+    }
+
+    pub fn begin_closing(&self) {
+        self.0.lock().closing = true;
     }
 
     /// Ends once the connection has been in one state for longer than that state allows.
@@ -81,6 +88,11 @@ impl Activity {
 }
 
 impl InProgress {
+    /// Whether the server is stopping, so that the client should send no more on this connection.
+    pub fn is_last(&self) -> bool {
+        self.0.0.lock().closing
+    }
+
     pub fn until_end_of<B>(self, body: B) -> Answering<B> {
         Answering { body, _request: self }
     }
@@ -149,6 +161,12 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
         context: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        // The kernel takes one small buffer faster than it takes a list of them.
+        let (mut joined, size) = ([0; SMALL_WRITE], slices.iter().map(|slice| slice.len()).sum());
+        if let Some(joined) = joined.get_mut(..size) {
+            io::Write::write_vectored(&mut &mut *joined, slices).map(drop)?;
+            return self.poll_write(context, joined);
+        }
         let poll = Pin::new(&mut self.stream).poll_write_vectored(context, slices);
         self.activity.wrote(poll)
     }
