@@ -5,8 +5,8 @@ use serde_json::json;
 
 use crate::{
     mock::Mock,
-    rig::Rig,
-    support::{Client, all_at_once, eventually},
+    rig::{Rig, config},
+    support::{Client, Site, all_at_once, eventually},
     wire::Wire,
 };
 
@@ -142,4 +142,13 @@ fn a_gate_serves_without_its_store_and_takes_it_up_later() {
     std::fs::create_dir(rig.site.path("later")).unwrap();
     let viewer = private.with_key(&rig.site.key("viewer"));
     eventually("the store is in use", || viewer.get("/v1/gate").status == 200);
+}
+
+#[test]
+fn check_shows_each_limit_and_fails_on_one_that_isolates_nothing() {
+    let origin = Mock::new().address;
+    let site = Site::configured(&config(origin, &format!("origin.threads = 500\n{}", slow(25))));
+    assert!(site.ok(&["check"]).contains("25 at once"));
+    site.configure(&config(origin, &format!("origin.threads = 25\n{}", slow(25))));
+    assert!(site.fails(&["check"]).contains("`slow` isolates nothing"));
 }
