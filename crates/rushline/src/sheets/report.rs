@@ -17,7 +17,7 @@ pub struct Report {
     pub notes: Vec<String>,
     /// The bad rows that were left out on request.
     pub skipped: Vec<Fault>,
-    /// Titled lists, which only a dry run fills in.
+    /// Titled lists, such as those of a dry run.
     pub details: Vec<(&'static str, Vec<String>)>,
 }
 

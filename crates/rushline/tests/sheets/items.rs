@@ -128,6 +128,26 @@ fn meetings_can_be_spread_over_columns() {
 }
 
 #[test]
+fn an_early_hour_is_refused_only_in_a_sheet_that_leaves_out_pm() {
+    let site = Site::new();
+    let file = "id,meetings\na,M 6:30-9:20\n";
+    mentions(
+        &site.refuses("items", format!("{file}b,M 2:00-3:15\n"), &[]),
+        &["line 2", "am or pm"],
+    );
+    site.import("items", format!("{file}b,M 14:00-15:15\n"), &[]);
+    assert_eq!(site.column("items", "meetings")[0], "M 06:30-09:20");
+}
+
+#[test]
+fn dates_with_no_times_are_reported() {
+    mentions(
+        &Site::new().import("items", "id,date\ngala,2027-03-05\n", &[]),
+        &["1 added", "no time"],
+    );
+}
+
+#[test]
 fn su_is_the_weekend_in_a_sheet_that_writes_days_as_single_letters() {
     let site = Site::new();
     site.import("items", "id,meetings\na,SU 1000-1100\nb,TR 1000-1100\n", &[]);

@@ -11,10 +11,10 @@ fn at(time: &str) -> Option<Millis> {
 #[test]
 fn every_key_reaches_the_ledger_and_a_new_file_replaces_them_all() {
     let site = Site::new();
-    let file = "\u{FEFF}time_zone = 'America/Los_Angeles'\r\nmax_credits = 18\nclashes = 'weekly'\n\
-        people = 'anyone'\nwaitlist = 'offer'\noffer_for = '2d'\nmax_quantity = 3\n\
-        cancel_until = '2027-04-16'\nwaitlist_until = 2027-04-09T17:00:00Z\n\
-        [[phase]]\ngroups = ['senior']\nopens = '2027-03-01 09:00'\ncloses = 2027-03-31 17:00:00\n\
+    let file = "\u{FEFF}time_zone = 'America/Los_Angeles'\r\nmax_credits = 18\nclashes = 'Weekly'\n\
+        people = 'anyone'\nwaitlist = 'offer'\noffer_for = '2d'\nmax_quantity = '3'\n\
+        cancel_until = '16/04/2027'\nwaitlist_until = 2027-04-09T17:00:00Z\n\
+        [[phase]]\ngroups = ['senior']\nopens = '01/03/2027 09:00'\ncloses = 2027-03-31 17:00:00\n\
         max_credits = 11.5\n[[limit]]\ntag = 'tennis'\nmax = 2\nper = 'week'\n";
     site.import("rules", file, &[]);
     let phase = Phase {
@@ -40,7 +40,7 @@ fn every_key_reaches_the_ledger_and_a_new_file_replaces_them_all() {
 
     mentions(
         &site.import("rules", "clashes = 'off'", &["--dry-run"]),
-        &["max_credits: 18 -> null"],
+        &["max_credits: 18 -> not set"],
     );
     site.import("rules", "# No rules.", &[]);
     assert_eq!(*site.driver().machine().rules(), Rules::default());

@@ -2,13 +2,15 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
+use rushline_ledger::{Id, same_name};
+
 use crate::sheets::{
     Errors, Fault, Field, Kind, Options,
     columns::{Columns, Sheet, Source},
     fault::{shorten, some_of},
     fields::{Fields, KEPT, squeeze},
     table::{Origin, Row},
-    values::Spelling,
+    values::{Spelling, read_id},
 };
 
 /// What a workbook's cell can hold, so that any record can be exported.
@@ -128,9 +130,7 @@ impl<'a> Reading<'a> {
         let (filters, before) = (&self.columns.filters, self.rows.len());
         let is_wanted = |row: &Row, column: usize| {
             let cell = row.cell(column).unwrap_or_default();
-            filters
-                .iter()
-                .any(|(at, value)| *at == column && rushline_ledger::same_name(cell, value))
+            filters.iter().any(|(at, value)| *at == column && same_name(cell, value))
         };
         self.rows.retain(|row| filters.iter().all(|&(column, _)| is_wanted(row, column)));
         match (before - self.rows.len(), self.rows.len()) {
@@ -219,10 +219,10 @@ impl<'a> Cells<'a> {
         })
     }
 
-    /// As [`Self::read`], but a row of JSON must have the key.
-    pub fn id(&mut self, field: Field) -> rushline_ledger::Id {
+    /// A required field, which even a row of JSON cannot leave out.
+    pub fn id(&mut self, field: Field) -> Id {
         let faults = self.faults.len();
-        let id = self.read(field, crate::sheets::values::read_id);
+        let id = self.read(field, read_id);
         if id.is_empty() && self.faults.len() == faults {
             self.refuse(field, "", "is missing; add it".into());
         }

@@ -1,8 +1,11 @@
 //! The items sheet.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
-use rushline_ledger::{Edit, Id, Item, Moment, Stock};
+use rushline_ledger::{Edit, Id, Item, Moment, Pool, Stock};
 use serde_json::Value;
 
 use super::{
@@ -19,8 +22,8 @@ use crate::sheets::{
     fields::Fields,
     item_fields,
     values::{
-        Doubt, Edge, Schedule, optional, print_pool, read_capacity, read_credits, read_flag,
-        read_id, read_list, read_moment, read_pool, read_requires, read_reserved,
+        Doubt, Edge, Schedule, optional, print_moment, print_pool, read_capacity, read_credits,
+        read_flag, read_id, read_list, read_moment, read_pool, read_requires, read_reserved,
     },
 };
 
@@ -155,7 +158,7 @@ pub fn apply(
         let new =
             item.pool.as_ref().and_then(|pool| pools.get(&pool.name).filter(|it| it.0 != pool));
         if let Some(&(pool, _)) = new {
-            std::sync::Arc::make_mut(item).pool = Some(pool.clone());
+            Arc::make_mut(item).pool = Some(pool.clone());
         }
     }
     run.report.counted = "items";
@@ -180,12 +183,16 @@ fn check(
         && closes.at < opens.at
     {
         let problem = "is before the item opens; correct one of them";
-        return Some(
-            Fault::new(problem).in_cell("closes", &crate::sheets::values::print_moment(&closes)),
-        );
+        return Some(Fault::new(problem).in_cell("closes", &print_moment(&closes)));
     }
     let stock = stock?;
-    let says_unlimited = draft.written.iter().any(|(field, _)| *field == Field::Capacity);
+    if let Some(text) = draft.text_of(Field::Meetings).filter(|_| !draft.given.has(Field::Meetings))
+        && !item.meetings.is_empty()
+    {
+        let problem = "has no times to go with it; give `meetings`, or `start` and `end` as well";
+        return Some(Fault::new(problem).in_cell("meetings", text));
+    }
+    let says_unlimited = draft.text_of(Field::Capacity).is_some();
     if let (Some(old), None, false) =
         (stock.item.capacity, item.capacity, may_blank || says_unlimited)
     {
@@ -207,7 +214,7 @@ fn check(
 
 fn check_pool<'a>(
     draft: &'a Draft<Item>,
-    pools: &mut HashMap<&'a Id, (&'a rushline_ledger::Pool, usize)>,
+    pools: &mut HashMap<&'a Id, (&'a Pool, usize)>,
 ) -> Option<Fault> {
     let pool = draft.record.pool.as_ref()?;
     let (first, line) = *pools.entry(&pool.name).or_insert((pool, draft.line));

@@ -43,7 +43,7 @@ pub struct Draft<T> {
     pub line: usize,
     pub given: Fields,
     pub record: T,
-    /// The text of cells whose reading a dry run shows.
+    /// The text of the cells that needed interpreting, to show beside their values.
     pub written: Vec<(Field, String)>,
 }
 
@@ -53,6 +53,10 @@ pub type Difference = (String, String, String);
 impl<T: Record> Draft<T> {
     pub fn new(line: usize, given: Fields, record: T) -> Self {
         Self { line, given, record, written: Vec::new() }
+    }
+
+    pub fn text_of(&self, field: Field) -> Option<&str> {
+        self.written.iter().find(|written| written.0 == field).map(|written| &*written.1)
     }
 
     /// The record as it will be, or `None` after noting a fault.

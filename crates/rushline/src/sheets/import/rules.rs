@@ -1,12 +1,15 @@
 //! rules.toml.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, num::NonZeroU32, sync::Arc};
 
 use rushline_ledger::{
     Clashes, Credits, Edit, Id, Item, Limit, Millis, People, Period, Person, Phase, Rules,
     WaitlistMode,
 };
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, Error},
+};
 use toml::{Spanned, Value};
 
 use super::{
@@ -30,14 +33,14 @@ const LARGEST: usize = 1 << 20;
 #[serde(deny_unknown_fields)]
 struct File {
     time_zone: Option<Spanned<String>>,
-    max_credits: Option<Credits>,
+    max_credits: Option<Loose<Credits>>,
     #[serde(default)]
-    clashes: Clashes,
-    people: Option<People>,
+    clashes: Loose<Clashes>,
+    people: Option<Loose<People>>,
     #[serde(default)]
-    waitlist: WaitlistMode,
+    waitlist: Loose<WaitlistMode>,
     offer_for: Option<Spanned<Span>>,
-    max_quantity: Option<std::num::NonZeroU32>,
+    max_quantity: Option<Loose<NonZeroU32>>,
     cancel_until: Option<Spanned<Value>>,
     waitlist_until: Option<Spanned<Value>>,
     #[serde(default)]
@@ -53,19 +56,39 @@ struct PhaseTable {
     groups: Vec<Spanned<String>>,
     opens: Option<Spanned<Value>>,
     closes: Option<Spanned<Value>>,
-    max_credits: Option<Credits>,
+    max_credits: Option<Loose<Credits>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct LimitTable {
     tag: Spanned<String>,
-    max: u32,
+    max: Loose<u32>,
     #[serde(default)]
-    per: Period,
+    per: Loose<Period>,
+}
+
+/// A keyword in any letter case, or a number with or without quotes.
+#[derive(Clone, Copy, Default)]
+struct Loose<T>(T);
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Loose<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let value = match Value::deserialize(from)? {
+            Value::String(text) => {
+                let text = text.trim().to_lowercase();
+                let number =
+                    text.parse().map(Value::Integer).or_else(|_| text.parse().map(Value::Float));
+                number.unwrap_or(Value::String(text))
+            }
+            other => other,
+        };
+        T::deserialize(value).map(Self).map_err(|error| D::Error::custom(error.message()))
+    }
 }
 
 struct Source<'a> {
+    spelling: Spelling,
     name: &'a str,
     text: &'a str,
 }
@@ -78,11 +101,13 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Rules, Fault> {
         |fault| Fault { problem: "the text is not UTF-8; save it as UTF-8".into(), ..fault };
     let text = decode(bytes, None).map_err(not_utf8)?;
     let file: File = parse_toml(name, &text).map_err(|error| Fault::new(error.to_string()))?;
-    Source { name, text: &text }.rules(file)
+    let source = Source { spelling: Spelling::default(), name, text: &text };
+    let rules = source.rules(&file);
+    source.spelling.learned().map_or(rules, |spelling| Source { spelling, ..source }.rules(&file))
 }
 
 impl Source<'_> {
-    fn rules(&self, file: File) -> Result<Rules, Fault> {
+    fn rules(&self, file: &File) -> Result<Rules, Fault> {
         let zone = match &file.time_zone {
             Some(name) => Some(
                 Zone::named(name.get_ref().trim()).map_err(|problem| self.fault(name, &problem))?,
@@ -96,32 +121,39 @@ impl Source<'_> {
                 self.fault(offer_for, "leaves no time to accept; give a length like \"24h\"")
             );
         }
+        // Read every time before failing, since any of them may show the order of the dates.
+        let cancel_until = self.time(&file.cancel_until, Edge::End, &zone);
+        let waitlist_until = self.time(&file.waitlist_until, Edge::End, &zone);
+        let phases: Vec<_> = file.phase.iter().map(|it| self.phase(it, &zone)).collect();
         let limit = |table: &LimitTable| {
-            Ok(Limit { tag: self.name(&table.tag)?, max: table.max, per: table.per })
+            Ok(Limit { tag: self.name(&table.tag)?, max: table.max.0, per: table.per.0 })
         };
         Ok(Rules {
             time_zone,
-            max_credits: file.max_credits,
-            clashes: file.clashes,
-            people: file.people,
-            waitlist: file.waitlist,
-            offer_for_ms: file.offer_for.map_or(usual.offer_for_ms, |it| it.get_ref().millis()),
-            max_quantity: file.max_quantity.map_or(usual.max_quantity, u32::from),
-            cancel_until: self.time(&file.cancel_until, Edge::End, &zone)?,
-            waitlist_until: self.time(&file.waitlist_until, Edge::End, &zone)?,
-            phases: file.phase.iter().map(|it| self.phase(it, &zone)).collect::<Result<_, _>>()?,
+            max_credits: file.max_credits.map(|it| it.0),
+            clashes: file.clashes.0,
+            people: file.people.map(|it| it.0),
+            waitlist: file.waitlist.0,
+            offer_for_ms: file
+                .offer_for
+                .as_ref()
+                .map_or(usual.offer_for_ms, |it| it.get_ref().millis()),
+            max_quantity: file.max_quantity.map_or(usual.max_quantity, |it| it.0.get()),
+            cancel_until: cancel_until?,
+            waitlist_until: waitlist_until?,
+            phases: phases.into_iter().collect::<Result<_, _>>()?,
             limits: file.limit.iter().map(limit).collect::<Result<_, Fault>>()?,
         })
     }
 
     fn phase(&self, table: &PhaseTable, zone: &Zone) -> Result<Phase, Fault> {
-        let opens = self.time(&table.opens, Edge::Start, zone)?;
-        let closes = self.time(&table.closes, Edge::End, zone)?;
+        let opens = self.time(&table.opens, Edge::Start, zone);
+        let (closes, opens) = (self.time(&table.closes, Edge::End, zone)?, opens?);
         if let Some(written) = table.closes.as_ref().filter(|_| closes <= opens) {
             return Err(self.fault(written, "is not after the phase opens; correct one of them"));
         }
         let groups = table.groups.iter().map(|group| self.name(group)).collect::<Result<_, _>>()?;
-        Ok(Phase { groups, opens, closes, max_credits: table.max_credits })
+        Ok(Phase { groups, opens, closes, max_credits: table.max_credits.map(|it| it.0) })
     }
 
     fn name(&self, name: &Spanned<String>) -> Result<Id, Fault> {
@@ -138,7 +170,7 @@ impl Source<'_> {
     ) -> Result<Option<Millis>, Fault> {
         let Some(value) = value else { return Ok(None) };
         let text = value.get_ref().as_str().or(self.text.get(value.span())).unwrap_or_default();
-        let moment = read_moment(&clean(text), edge, &Spelling::default());
+        let moment = read_moment(&clean(text), edge, &self.spelling);
         let at = moment.and_then(|mut moment| zone.resolve(&mut moment).map(|()| moment.at));
         at.map(Some).map_err(|problem| self.fault(value, &problem))
     }
@@ -175,8 +207,9 @@ pub fn apply(rules: &Arc<Rules>, run: &mut Run) -> Result<(), Errors> {
     run.report.counted = "rules";
     *if *old == **rules { &mut run.report.unchanged } else { &mut run.report.changed } = 1;
     run.edit(&edit)?;
+    // Shown even when it is no dry run, since a key that was left out is a rule removed.
+    run.report.detail("changes", changes(old, rules));
     if run.explains {
-        run.report.detail("changes", changes(old, rules));
         dry_run::new_clashes(run, |one, other| one.clashes_with(other, old.clashes));
     }
     Ok(())
@@ -199,6 +232,11 @@ fn moved<'a, T: Record + 'a>(
 fn changes(old: &Rules, new: &Rules) -> Vec<String> {
     let [old, new] = [old, new].map(|rules| serde_json::json!(rules));
     let keys = [&old, &new].into_iter().filter_map(|it| it.as_object()).flat_map(|it| it.keys());
-    let keys: std::collections::BTreeSet<_> = keys.filter(|&key| old[key] != new[key]).collect();
-    keys.into_iter().map(|key| format!("{key}: {} -> {}", old[key], new[key])).collect()
+    let keys: BTreeSet<_> = keys.filter(|&key| old[key] != new[key]).collect();
+    let show = |value: &serde_json::Value| {
+        if value.is_null() { "not set".into() } else { value.to_string() }
+    };
+    keys.into_iter()
+        .map(|key| format!("{key}: {} -> {}", show(&old[key]), show(&new[key])))
+        .collect()
 }

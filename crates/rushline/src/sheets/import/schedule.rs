@@ -24,22 +24,15 @@ pub fn read(cells: &mut Cells) -> (Schedule, Option<String>) {
     let whole = cells.text(Field::Meetings);
     let texts = SPREAD.map(|field| cells.text(field));
     let texts = texts.each_ref().map(|text| text.as_deref().unwrap_or_default());
-    let filled = SPREAD.into_iter().zip(texts).find(|(_, text)| !text.is_empty());
+    let filled = texts.into_iter().find(|text| !text.is_empty());
     let spread = Spread::new(texts, cells.spelling);
 
     let has_column =
         [Field::Meetings, Field::Start, Field::End].iter().any(|&it| cells.given.has(it));
     if !has_column && spread.times == ["", ""] {
-        // Days or dates alone would wipe out the times on record.
-        if let Some((field, text)) = filled {
-            let problem = format!(
-                "has no times to go with it; give `meetings`, or `start` and `end`, \
-                 or leave it out with --map {}=",
-                field.name()
-            );
-            cells.refuse(field, text, problem);
-        }
-        return (Schedule::default(), None);
+        // Days or dates alone say too little to replace the meetings on record.
+        let schedule = Schedule { meetings: Vec::new(), doubt: filled.map(|_| Doubt::NoTime) };
+        return (schedule, filled.map(Into::into));
     }
     cells.given.add(Field::Meetings);
 

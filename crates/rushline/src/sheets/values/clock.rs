@@ -173,6 +173,15 @@ impl Clock {
         Ok(Hours { start, end, assumes_afternoon })
     }
 
+    /// Whether only the 24-hour clock has this time.
+    pub fn is_past_twelve(self) -> bool {
+        self.half.is_none() && self.hour > 12
+    }
+
+    pub fn names_its_half(self) -> bool {
+        self.half.is_some()
+    }
+
     fn fits_either_half(self) -> bool {
         self.half.is_none() && (1..=12).contains(&self.hour)
     }

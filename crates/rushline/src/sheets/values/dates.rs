@@ -43,6 +43,8 @@ pub struct Written {
     day: u32,
     /// Figures alone, so `month` and `day` may be the other way round.
     may_swap: bool,
+    /// Like `27.03.05`, which has the year last in Germany and first in Korea.
+    may_reverse: bool,
 }
 
 pub fn has_no_year(date: Date) -> bool {
@@ -97,6 +99,9 @@ impl Written {
     }
 
     fn date_in(self, usual_year: i16, spelling: &Spelling) -> Result<Date, String> {
+        if self.may_reverse && spelling.order != Some(DateOrder::Dmy) {
+            return Err("has a date whose year could be first or last; write it like 2027-03-29, or add --date-order dmy".into());
+        }
         let swaps = self.may_swap && self.order(spelling)? == DateOrder::Dmy;
         let (month, day) = if swaps { (self.day, self.month) } else { (self.month, self.day) };
         let year = self.year.map_or(usual_year, |year| year as i16);
@@ -122,7 +127,7 @@ impl Written {
             seen.either_first.set(true);
             Err(format!(
                 "has {first}/{second}, where the day or the month could be first; \
-                 add --date-order dmy or --date-order mdy, or write dates like 2027-03-29"
+                 write dates like 2027-03-29, or give a sheet --date-order dmy or mdy"
             ))
         }
     }
@@ -138,7 +143,7 @@ pub fn date<'s, 'a>(atoms: &'s [Atom<'a>]) -> Matched<'s, 'a, Written> {
 }
 
 fn written(year: Option<u32>, month: u32, day: u32) -> Written {
-    Written { year, month, day, may_swap: false }
+    Written { year, month, day, may_swap: false, may_reverse: false }
 }
 
 fn in_figures<'s, 'a>(atoms: &'s [Atom<'a>]) -> Matched<'s, 'a, Written> {
@@ -163,10 +168,8 @@ fn in_figures<'s, 'a>(atoms: &'s [Atom<'a>]) -> Matched<'s, 'a, Written> {
                 _ => return None,
             };
             // Nobody who writes dates with dots puts the month first.
-            Some((
-                if mark == '.' { written(Some(year), b, a) } else { either(Some(year), a, b) },
-                rest,
-            ))
+            let dotted = Written { may_reverse: digits == 2, ..written(Some(year), b, a) };
+            Some((if mark == '.' { dotted } else { either(Some(year), a, b) }, rest))
         }
         [Num(a @ 1..=31, ..=2), Mark('/'), Num(b @ 1..=31, ..=2), ref rest @ ..] => {
             Some((either(None, a, b), rest))

@@ -31,6 +31,8 @@ pub struct DayWord {
 pub enum Style {
     /// Could also be the code of a building.
     Letters,
+    /// Letters with a digit straight after them, as in `M10:00` or the room `M03-12`.
+    Code,
     Names,
     Korean,
 }

@@ -11,6 +11,8 @@ pub struct Spelling {
     pub(super) year: Option<i16>,
     /// Days are single letters, so `SU` is Saturday and Sunday.
     pub(super) letters: bool,
+    /// Afternoons are written without pm, so an early hour could be either.
+    pub(super) omits_pm: bool,
     pub(super) seen: Seen,
 }
 
@@ -21,6 +23,8 @@ pub(super) struct Seen {
     pub either_first: Cell<bool>,
     pub letters: Cell<bool>,
     pub capital_su: Cell<bool>,
+    pub omitted_pm: Cell<bool>,
+    pub past_twelve: Cell<bool>,
 }
 
 impl Spelling {
@@ -37,7 +41,11 @@ impl Spelling {
             _ => None,
         };
         let letters = seen.letters.get() && seen.capital_su.get();
-        (order.is_some() || letters)
-            .then(|| Self { letters, ..Self::new(order.or(self.order), self.year) })
+        let omits_pm = seen.omitted_pm.get() && !seen.past_twelve.get();
+        (order.is_some() || letters || omits_pm).then(|| Self {
+            letters,
+            omits_pm,
+            ..Self::new(order.or(self.order), self.year)
+        })
     }
 }

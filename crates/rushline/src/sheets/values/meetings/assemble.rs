@@ -194,6 +194,7 @@ fn add_meetings(
     if hours.assumes_afternoon {
         schedule.doubt = Some(Doubt::Afternoon);
     }
+    check_half(times, hours, spelling)?;
 
     let one_date = when.ranges.first().and_then(|range| range.0).filter(|_| when.days.is_none());
     for written in when.dates.iter().copied().chain(one_date.filter(|_| when.dates.is_empty())) {
@@ -220,6 +221,26 @@ fn add_meetings(
             };
             schedule.add(weekly(days, hours, from, until))?;
         }
+    }
+    Ok(())
+}
+
+/// Where a sheet writes 2:00 for the afternoon, 6:30 may well be the evening.
+fn check_half(times: Times, hours: Hours, spelling: &Spelling) -> Result<(), String> {
+    let last = match times.end {
+        End::At { clock, .. } => clock,
+        End::After(_) => times.start,
+    };
+    let seen = &spelling.seen;
+    seen.omitted_pm.update(|earlier| earlier || hours.assumes_afternoon);
+    seen.past_twelve
+        .update(|earlier| earlier || times.start.is_past_twelve() || last.is_past_twelve());
+    let is_settled =
+        hours.assumes_afternoon || times.start.names_its_half() || last.names_its_half();
+    if spelling.omits_pm && !is_settled && (60..8 * 60).contains(&hours.start) {
+        return Err(
+            "could be morning or evening, since this sheet leaves out pm; add am or pm".into()
+        );
     }
     Ok(())
 }

@@ -60,14 +60,14 @@ pub fn parts(tokens: &[Token]) -> Result<Vec<Part>, String> {
         // Bare numbers are times only where a room would be out of place.
         let is_believed = |&(times, after): &(Times, &[Token])| match form_of(times) {
             Form::Certain => is_certain(first) || !matches!(after, [Dash, Clock(_), ..]),
-            Form::FourDigits if follows_day => true,
+            Form::FourDigits if style.is_some() || (follows_day && is_round(times)) => true,
             Form::Hour if style == Some(Style::Korean) => false,
             _ if has_certain => false,
             _ if follows_day || matches!(after, [Days(_), ..]) => true,
             Form::Hour if has_day => false,
             _ => {
-                let is_round = times.start.minutes().is_ok_and(|minutes| minutes % 5 == 0);
-                is_round && !parts.iter().any(|part| matches!(part, Part::Times(_) | Part::Unset))
+                is_round(times)
+                    && !parts.iter().any(|part| matches!(part, Part::Times(_) | Part::Unset))
             }
         };
         let part;
@@ -118,9 +118,10 @@ fn read_as_room(parts: &mut [Part], style: Style, tokens: &[Token]) -> Result<()
         || after.iter().take_while(|token| **token != Break).any(is_certain)
         || (is_last && !is_hour && parts.iter().any(|part| matches!(part, Part::Times(_))));
     let is_range = matches!(after, [Dash, Clock(_) | Number, ..]);
+    let is_room = style == Style::Code || (style == Style::Letters && !is_range);
     match parts {
         [.., Part::Days(_), Part::Comma] if is_explained => Ok(()),
-        [.., days] if style == Style::Letters && is_explained && !is_range => {
+        [.., days] if is_room && is_explained => {
             *days = Part::Word;
             Ok(())
         }
@@ -130,6 +131,10 @@ fn read_as_room(parts: &mut [Part], style: Style, tokens: &[Token]) -> Result<()
 
 fn is_certain(token: &Token) -> bool {
     matches!(token, Clock(clock) if clock.form == Form::Certain)
+}
+
+fn is_round(times: Times) -> bool {
+    times.start.minutes().is_ok_and(|minutes| minutes % 5 == 0)
 }
 
 fn form_of(times: Times) -> Form {

@@ -53,6 +53,11 @@ pub fn tokens(text: &str, spelling: &Spelling) -> Result<Vec<Token>, String> {
             // The letters inside a code such as `1W102` are no days.
             tokens.extend(token.map(|token| match token {
                 Token::Days(days) if in_code && days.style == Style::Letters => Token::Other,
+                Token::Days(days)
+                    if days.style == Style::Letters && matches!(after, [Num(..), ..]) =>
+                {
+                    Token::Days(DayWord { style: Style::Code, ..days })
+                }
                 _ => token,
             }));
             in_code = matches!(first, Num(..)) && after.len() == after_first.len();
@@ -92,7 +97,9 @@ fn token<'s, 'a>(atoms: &'s [Atom<'a>], spelling: &Spelling) -> Matched<'s, 'a, 
         return Some((if is_number { Token::Number } else { Token::Clock(clock) }, rest));
     }
     match *atoms {
-        [Word("N" | "n"), Mark('/'), Word("A" | "a"), ref rest @ ..] => Some((Token::Unset, rest)),
+        [Word("N" | "n"), Mark('/' | '.'), Word("A" | "a"), ref rest @ ..] => {
+            Some((Token::Unset, rest))
+        }
         [Word(text), ref rest @ ..] => Some((word(text, spelling)?, rest)),
         [Num(..), ref rest @ ..] => Some((Token::Number, rest)),
         [Mark('(' | '['), ref rest @ ..] => minutes(skip(rest, "")),
