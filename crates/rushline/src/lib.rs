@@ -14,5 +14,6 @@ pub mod identity;
 pub mod journal;
 pub mod problem;
 pub mod proxy;
+pub mod rehearse;
 pub mod server;
 pub mod sheets;

@@ -11,6 +11,7 @@ mod init;
 mod item;
 mod key;
 mod links;
+mod rehearse;
 mod serve;
 mod slots;
 
@@ -64,6 +65,8 @@ enum Command {
     Audit(audit::Audit),
     /// Print a personal link for each person, as CSV, or revoke links
     Links(links::Links),
+    /// Try a made-up rush over HTTP, on a scratch copy of the store
+    Rehearse(rehearse::Command),
     /// Copy the store to a new file, even while serving
     Backup(backup::Backup),
     /// Copy a backup into an empty store
@@ -86,6 +89,7 @@ pub fn run() -> ExitCode {
         Command::Key(command) => command.run(&context),
         Command::Audit(command) => command.run(&context),
         Command::Links(command) => command.run(&context),
+        Command::Rehearse(command) => command.run(&context),
         Command::Backup(command) => command.run(&context),
         Command::Restore(command) => command.run(&context),
     };
