@@ -1,6 +1,13 @@
 //! The seat service, through the built binary.
 #![cfg(test)]
 
+mod access;
+mod api;
+mod backups;
+mod check;
+mod connections;
+mod durability;
+mod rehearsal;
 mod rush;
 #[path = "../support/mod.rs"]
 mod support;
