@@ -1,0 +1,2 @@
+skip = Skip to the content
+to-start = Go to the first page

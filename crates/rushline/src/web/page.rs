@@ -1,0 +1,136 @@
+//! Sending a page.
+
+use std::convert::Infallible;
+
+use askama::Template;
+use axum::{
+    extract::FromRequestParts,
+    response::{IntoResponse, Redirect, Response},
+};
+use http::{HeaderName, HeaderValue, Method, StatusCode, header, request::Parts};
+
+use super::{Language, Phrasebook, Words, local_path};
+
+static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include_str!("ko.ftl"));
+
+const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
+                      connect-src 'self'; form-action 'self'; base-uri 'none'; \
+                      frame-ancestors 'none'";
+
+const HEADERS: [(HeaderName, HeaderValue); 6] = [
+    (header::CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8")),
+    (header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY)),
+    (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
+    (header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
+    // Any stricter, and browsers would send `Origin: null` with the page's own forms.
+    (header::REFERRER_POLICY, HeaderValue::from_static("same-origin")),
+    (
+        HeaderName::from_static("cross-origin-opener-policy"),
+        HeaderValue::from_static("same-origin"),
+    ),
+];
+
+/// A template as a response that no cache keeps, no site frames and no inline script runs in.
+pub struct Page<T>(pub T);
+
+impl<T: Template> IntoResponse for Page<T> {
+    fn into_response(self) -> Response {
+        match self.0.render() {
+            Ok(html) => (HEADERS, html).into_response(),
+            Err(error) => {
+                tracing::error!(%error, "a page could not be written");
+                StatusCode::INTERNAL_SERVER_ERROR.into_response()
+            }
+        }
+    }
+}
+
+/// Sends the browser to a page of this site, so that reloading does not repeat a form.
+pub fn see_other(path: &str) -> Response {
+    ([(header::CACHE_CONTROL, "no-store")], Redirect::to(local_path(path))).into_response()
+}
+
+/// What `web/layout.html` needs, in a field named `frame`.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub language: Language,
+    /// The path and query that show this page again.
+    pub here: String,
+}
+
+impl Frame {
+    pub fn of(request: &Parts) -> Self {
+        let target = request.uri.path_and_query().filter(|_| request.method == Method::GET);
+        let here = target.map_or("/", |target| target.as_str()).to_owned();
+        Self { language: Language::of(&request.headers), here }
+    }
+
+    pub fn words(&self) -> Words {
+        PHRASES.open(self.language)
+    }
+
+    pub fn other_languages(&self) -> impl Iterator<Item = Language> {
+        Language::ALL.into_iter().filter(|&language| language != self.language)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Frame {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self::of(request))
+    }
+}
+
+/// A page that says one thing.
+#[derive(Template)]
+#[template(path = "web/message.html")]
+pub struct Message {
+    frame: Frame,
+    status: StatusCode,
+    title: String,
+    text: String,
+    link: (String, String),
+}
+
+impl Message {
+    pub fn new(
+        frame: Frame,
+        status: StatusCode,
+        title: impl ToString,
+        text: impl ToString,
+    ) -> Self {
+        let link = ("/".into(), frame.words().say("to-start").into());
+        Self { frame, status, title: title.to_string(), text: text.to_string(), link }
+    }
+
+    /// Where the page's one button leads, in place of `/`.
+    pub fn link(self, path: &str, label: impl ToString) -> Self {
+        Self { link: (local_path(path).into(), label.to_string()), ..self }
+    }
+}
+
+impl IntoResponse for Message {
+    fn into_response(self) -> Response {
+        (self.status, Page(self)).into_response()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_message_is_in_every_language() {
+        assert_eq!(PHRASES.gaps(), [].into());
+        static UNEVEN: Phrasebook = Phrasebook::new("a = A\nb = B\nc = C", "a = 가\nc = {");
+        assert_eq!(UNEVEN.gaps(), ["b", "c"].into());
+    }
+
+    #[test]
+    fn markup_in_a_message_stays_text() {
+        let frame = Frame { language: Language::Korean, here: "/?\"><b>".into() };
+        let html = Message::new(frame, StatusCode::OK, "<b>", "<b>").render().unwrap();
+        assert!(html.contains("<html lang=\"ko\">") && !html.contains("<b>"), "{html}");
+    }
+}
