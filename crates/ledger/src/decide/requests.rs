@@ -26,7 +26,8 @@ impl Ledger {
         self.recall(ask, now).unwrap_or_else(|| self.decide(ask, now).answer(self.seq()))
     }
 
-    fn recall(&self, ask: &Ask, now: Millis) -> Option<Answer> {
+    /// The first answer to a request with this key, if one was given.
+    pub fn recall(&self, ask: &Ask, now: Millis) -> Option<Answer> {
         match self.remembered().recall(ask.key?, now) {
             Ok(first) => first.cloned(),
             Err(refusal) => Some(Answer::unrecorded(refusal, self.seq())),

@@ -10,7 +10,7 @@ use super::{
     waited_slots,
 };
 use crate::{
-    Cause, Decision, Event, Ledger, Millis, Outcome, Seq, Stock, Waiter, WaitlistMode,
+    Cause, Decision, Event, Ledger, Millis, Outcome, Refusal, Seq, Stock, Waiter, WaitlistMode,
     state::{Due, Slot},
 };
 
@@ -97,13 +97,20 @@ impl Ledger {
             let waiters = stock.waitlist().range(stock.waiting_before(from)..);
             let found = waiters
                 .take_while(|waiter| waiter.since < before)
-                .find_map(|waiter| Some((waiter.since, self.promotion(stock, waiter, now)?)));
+                .find_map(|waiter| Some((waiter.since, self.promotion(stock, waiter, now).ok()?)));
             best = found.or(best);
         }
         best
     }
 
-    fn promotion(&self, stock: &Stock, waiter: &Waiter, now: Millis) -> Option<Decision> {
+    /// Why someone on a waitlist cannot have their seat now, whoever is ahead of them.
+    pub fn held_back(&self, person: &str, item: &str, now: Millis) -> Option<Refusal> {
+        let slot = self.catalogue().slot(item)?;
+        let (stock, since) = (self.catalogue().at(slot), self.account(person).waits_since(slot)?);
+        self.promotion(stock, stock.waitlist().get(stock.waiting_before(since))?, now).err()
+    }
+
+    fn promotion(&self, stock: &Stock, waiter: &Waiter, now: Millis) -> Result<Decision, Refusal> {
         let rules = self.rules();
         let wish = Wish {
             person: &waiter.person,
@@ -115,8 +122,8 @@ impl Ledger {
             asked_earlier: true,
         };
         let mut decision = Decision::default();
-        Judge::new(self, &waiter.person, &[], now).ok()?.grant(&wish, &mut decision).ok()?;
-        Some(Decision {
+        Judge::new(self, &waiter.person, &[], now)?.grant(&wish, &mut decision)?;
+        Ok(Decision {
             person: waiter.person.clone(),
             action: Cause::Promote,
             items: wish.items.into(),

@@ -19,6 +19,9 @@ pub struct Catalogue {
     chunks: Vec<Arc<Vec<Stock>>>,
     slots: Arc<HashMap<Id, Slot>>,
     pools: Arc<HashMap<Id, PoolState>>,
+    /// Replaced whenever an item is added or edited.
+    #[serde(skip)]
+    edition: Arc<()>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,6 +86,16 @@ impl Catalogue {
         self.chunks.iter().flat_map(|chunk| chunk.iter())
     }
 
+    /// The item that [`Self::iter`] gives at `position`.
+    pub fn nth(&self, position: usize) -> Option<&Stock> {
+        self.chunks.get(position / CHUNK)?.get(position % CHUNK)
+    }
+
+    /// Whether one is a clone of the other with no item added or edited since. Counts may differ.
+    pub fn has_same_items(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.edition, &other.edition)
+    }
+
     /// The items added after `id`, or `None` if there is no such item.
     pub fn after(&self, id: &str) -> Option<impl Iterator<Item = &Stock> + use<'_>> {
         Some((self.slot(id)? + 1..self.len() as Slot).map(|slot| self.at(slot)))
@@ -119,6 +132,7 @@ impl Catalogue {
 
     /// Adds or replaces an item, and gives back the record that it replaced.
     pub(super) fn put(&mut self, item: Arc<Item>) -> (Slot, Option<Arc<Item>>) {
+        self.edition = Arc::default();
         let (slot, old) = match self.slot(&item.id) {
             Some(slot) => {
                 (slot, Some(std::mem::replace(&mut self.at_mut(slot).item, item.clone())))
