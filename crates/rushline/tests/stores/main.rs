@@ -1,10 +1,18 @@
 //! The stores: one suite that both pass, and what only PostgreSQL has to face.
 #![cfg(test)]
 
+mod alerts;
 mod both;
+mod connecting;
+mod faults;
+mod load;
+mod locks;
+mod nodes;
 mod place;
 #[path = "../support/postgres.rs"]
 mod postgres;
+mod relay;
 #[path = "../support/mod.rs"]
 mod support;
 mod tally;
+mod tls;

@@ -6,7 +6,7 @@ use rushline::journal::{Driver, IfAbsent, Location, Machine, Store, StoreError};
 use rusqlite::types::ValueRef;
 use tempfile::TempDir;
 
-use crate::postgres::Postgres;
+use crate::{postgres::Postgres, tally::Kept};
 
 pub enum Place {
     Sqlite(TempDir),
@@ -69,4 +69,19 @@ impl Place {
     pub fn either(&self, sqlite: &str, postgres: &str) -> String {
         self.sql(if matches!(self, Self::Sqlite(_)) { sqlite } else { postgres })
     }
+}
+
+pub fn open(url: &str) -> Result<Arc<dyn Store>, StoreError> {
+    Location::try_from(url.to_owned()).unwrap().open(IfAbsent::Create)
+}
+
+#[track_caller]
+pub fn driver(url: &str) -> Driver<Kept> {
+    Driver::open(open(url).unwrap()).unwrap()
+}
+
+/// Why `url` cannot be opened.
+#[track_caller]
+pub fn refusal(url: &str) -> String {
+    open(url).err().unwrap().to_string()
 }

@@ -38,7 +38,8 @@ impl Postgres {
         let postgres = Self::unstarted();
         let options = ["-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale=C", "--no-sync"];
         succeed(postgres.tool("initdb").args(["-D", "data"]).args(options));
-        postgres.write("data/pg_hba.conf", "local all all trust\nhost all all all scram-sha-256\n");
+        let access = "local all,replication all trust\nhost all all all scram-sha-256\n";
+        postgres.write("data/pg_hba.conf", access);
         postgres.configure("shared_buffers = 16MB\nlisten_addresses = '127.0.0.1'");
         postgres.resume();
         postgres.psql("postgres", &format!("CREATE ROLE app LOGIN PASSWORD '{PASSWORD}'"));

@@ -64,14 +64,15 @@ WHERE type = 'decision';
 CREATE VIEW changes AS
 SELECT seq,
        at,
-       entry ->> 'by' AS caller,
-       entry ->> 'person' AS person,
-       entry ->> 'action' AS action,
-       entry ->> 'outcome' AS outcome,
        change,
+       entry ->> 'person' AS person,
        seat ->> 'item' AS item,
        (seat ->> 'quantity')::bigint AS quantity,
-       (seat ->> 'credits')::numeric AS credits
+       (seat ->> 'credits')::numeric AS credits,
+       entry ->> 'action' AS action,
+       entry ->> 'outcome' AS outcome,
+       entry ->> 'by' AS caller,
+       entry ->> 'reason' AS reason
 FROM entries,
      (VALUES ('dropped'), ('added')) AS kinds (change),
      jsonb_array_elements(entry -> change) AS seat

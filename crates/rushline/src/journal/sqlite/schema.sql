@@ -49,14 +49,15 @@ WHERE type = 'decision';
 CREATE VIEW changes AS
 SELECT seq,
        at,
-       json_extract(entry, '$.by') AS caller,
-       json_extract(entry, '$.person') AS person,
-       json_extract(entry, '$.action') AS action,
-       json_extract(entry, '$.outcome') AS outcome,
        change,
+       json_extract(entry, '$.person') AS person,
        json_extract(seat.value, '$.item') AS item,
        json_extract(seat.value, '$.quantity') AS quantity,
-       json_extract(seat.value, '$.credits') AS credits
+       json_extract(seat.value, '$.credits') AS credits,
+       json_extract(entry, '$.action') AS action,
+       json_extract(entry, '$.outcome') AS outcome,
+       json_extract(entry, '$.by') AS caller,
+       json_extract(entry, '$.reason') AS reason
 FROM entries,
      (SELECT 'dropped' AS change UNION ALL SELECT 'added'),
      json_each(entry, '$.' || change) AS seat
