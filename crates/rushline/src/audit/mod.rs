@@ -45,8 +45,7 @@ pub fn run(store: &dyn Store) -> Result<Report, StoreError> {
         Err(error) => damage = Some(damage_in(error)?),
     }
     if let Some(how) = damage {
-        let detail = format!("{how}; nothing from here on could be checked");
-        auditor.report.add(Fault::BrokenChain, auditor.books.seq + 1, auditor.books.now, detail);
+        auditor.report.add_damage(&how);
     }
     Ok(auditor.report)
 }

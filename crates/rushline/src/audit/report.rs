@@ -35,7 +35,8 @@ pub struct Finding {
     pub fault: Fault,
     /// The entry at fault or, for something left undone, the last one before it was due.
     pub seq: Seq,
-    pub at: Millis,
+    /// `None` for an entry that could not be read.
+    pub at: Option<Millis>,
     pub detail: String,
 }
 
@@ -63,9 +64,20 @@ impl Report {
         self.findings.len() as u64 + self.findings_not_listed
     }
 
+    pub fn found_damage(&self) -> bool {
+        self.findings.iter().any(|finding| finding.fault == Fault::BrokenChain)
+    }
+
+    /// Always listed, since it ends the audit.
+    pub(super) fn add_damage(&mut self, how: &str) {
+        let detail = format!("{how}; nothing from here on could be checked");
+        let seq = self.entries + 1;
+        self.findings.push(Finding { fault: Fault::BrokenChain, seq, at: None, detail });
+    }
+
     pub(super) fn add(&mut self, fault: Fault, seq: Seq, at: Millis, detail: String) {
         if self.findings.len() < MOST_LISTED {
-            self.findings.push(Finding { fault, seq, at, detail });
+            self.findings.push(Finding { fault, seq, at: Some(at), detail });
         } else {
             self.findings_not_listed += 1;
         }
@@ -121,6 +133,7 @@ impl fmt::Display for Finding {
             Fault::BrokenChain => "broken chain",
             Fault::SnapshotDiffers => "snapshot differs",
         };
-        write!(out, "entry {} at {}: {fault}: {}", self.seq, self.at, self.detail)
+        let at = self.at.map(|at| format!(" at {at}")).unwrap_or_default();
+        write!(out, "entry {}{at}: {fault}: {}", self.seq, self.detail)
     }
 }

@@ -2,7 +2,10 @@ use anyhow::{Context as _, ensure};
 use clap::Args;
 
 use super::{Context, context::say};
-use crate::{audit, journal::IfAbsent};
+use crate::{
+    audit,
+    journal::{IfAbsent, StoreError},
+};
 
 #[derive(Args)]
 pub struct Audit {
@@ -19,6 +22,11 @@ impl Audit {
         let text = if self.json { serde_json::to_string(&report)? } else { report.to_string() };
         // A reader that leaves early, such as `head`, must not turn findings into success.
         let printed = say!("{text}");
+        if report.found_damage() {
+            let damage =
+                StoreError::Damaged(format!("it is whole only up to entry {}", report.entries));
+            return Err(damage).context(location.unusable());
+        }
         ensure!(report.findings.is_empty(), "the journal does not keep every promise");
         Ok(printed?)
     }
