@@ -14,8 +14,12 @@ impl Ledger {
     /// Records a decision, and gives whatever it frees to the people waiting.
     fn conclude(&mut self, decision: Decision, now: Millis) {
         let stirred = self.stirred_by(&decision);
+        let only_change = match (&decision.added[..], &decision.dropped[..]) {
+            ([], [seat]) => Some(seat.clone()),
+            _ => None,
+        };
         self.record(Event::Decision(decision), now);
-        self.serve_waitlists(stirred, now);
+        self.serve_waitlists_after(only_change, stirred, now);
     }
 
     fn grant_of(&self, seat: &Seat) -> Grant {

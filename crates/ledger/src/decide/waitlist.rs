@@ -10,7 +10,8 @@ use super::{
     waited_slots,
 };
 use crate::{
-    Cause, Decision, Event, Ledger, Millis, Outcome, Refusal, Seq, Stock, Waiter, WaitlistMode,
+    Cause, Decision, Event, Grant, Ledger, Millis, Outcome, Refusal, Seq, Stock, Waiter,
+    WaitlistMode,
     state::{Due, Slot},
 };
 
@@ -65,7 +66,17 @@ impl Ledger {
         freed.chain(waited_slots(self.account(&decision.person))).collect()
     }
 
-    pub(super) fn serve_waitlists(&mut self, mut stirred: VecDeque<Slot>, now: Millis) {
+    pub(super) fn serve_waitlists(&mut self, stirred: VecDeque<Slot>, now: Millis) {
+        self.serve_waitlists_after(None, stirred, now);
+    }
+
+    /// `freed` is a seat of the first item stirred, if giving it up is all that has changed.
+    pub(super) fn serve_waitlists_after(
+        &mut self,
+        mut freed: Option<Grant>,
+        mut stirred: VecDeque<Slot>,
+        now: Millis,
+    ) {
         let rules = self.rules();
         if rules.waitlist == WaitlistMode::Off || rules.waitlist_until.is_some_and(|end| now >= end)
         {
@@ -73,13 +84,30 @@ impl Ledger {
         }
         while let Some(slot) = stirred.pop_front() {
             // Those passed over need no second look until a seat is given up.
-            let mut from = 0;
+            let (mut from, mut freed) = (0, freed.take());
             while let Some((since, promotion)) = self.next_promotion(slot, from, now) {
                 from = if promotion.dropped.is_empty() { since } else { 0 };
                 stirred.extend(self.stirred_by(&promotion));
+                let is_as_before = freed.take().is_some_and(|it| self.refills(&it, &promotion));
                 self.record(Event::Decision(promotion), now);
+                if is_as_before {
+                    break;
+                }
             }
         }
+    }
+
+    /// Whether a promotion leaves all other waiters as they were before a seat was freed, when none
+    /// could move. That spares reading the rest of a waitlist whose item still has empty seats.
+    fn refills(&self, freed: &Grant, promotion: &Decision) -> bool {
+        let ([seat], []) = (&promotion.added[..], &promotion.dropped[..]) else { return false };
+        let catalogue = self.catalogue();
+        let pool = catalogue.get(&seat.item).and_then(|stock| stock.item.pool_name());
+        let mut waits =
+            waited_slots(self.account(&promotion.person)).map(|it| &catalogue.at(it).item);
+        let may_swap_it =
+            pool.is_some() && waits.any(|it| it.id != seat.item && it.pool_name() == pool);
+        Grant { credits: seat.credits, ..freed.clone() } == *seat && !may_swap_it
     }
 
     /// The longest-waiting person who can have their seat, among all the items of a pool.
@@ -93,10 +121,13 @@ impl Ledger {
             if stock.item.capacity.is_some_and(|capacity| stock.taken >= capacity.into()) {
                 continue;
             }
+            // In a full pool, only someone who gives up a seat can get one.
+            let needs_swap = catalogue.free(stock) == Some(0);
             let before = best.as_ref().map_or(Seq::MAX, |(since, _)| *since);
             let waiters = stock.waitlist().range(stock.waiting_before(from)..);
             let found = waiters
                 .take_while(|waiter| waiter.since < before)
+                .filter(|waiter| !needs_swap || !waiter.drop.is_empty())
                 .find_map(|waiter| Some((waiter.since, self.promotion(stock, waiter, now).ok()?)));
             best = found.or(best);
         }

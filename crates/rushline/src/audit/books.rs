@@ -23,6 +23,8 @@ pub(super) struct Books {
     pub rules: Arc<Rules>,
     pub has_list_of_people: bool,
     pub keys: BTreeMap<Id, Key>,
+    /// The entry that last revoked a person's links or, under `None`, everyone's.
+    pub links_revoked: BTreeMap<Option<Id>, Seq>,
     pub items: Vec<Listing>,
     pub people: Vec<Holder>,
     item_numbers: HashMap<Id, ItemNo>,

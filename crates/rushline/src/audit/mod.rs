@@ -137,7 +137,9 @@ impl Auditor {
             Event::PeopleListed => self.books.has_list_of_people = true,
             Event::KeyCreated(key) => drop(self.books.keys.insert(key.name.clone(), key.clone())),
             Event::KeyRevoked { name } => drop(self.books.keys.remove(name)),
-            Event::LinksRevoked(_) => {}
+            Event::LinksRevoked(revoked) => {
+                self.books.links_revoked.insert(revoked.person.clone(), self.books.seq);
+            }
             // The audit goes by the clock, not by the ledger's word that a time has come.
             Event::Released { .. } | Event::PhaseChanged => {}
         }

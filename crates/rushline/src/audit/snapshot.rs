@@ -27,6 +27,10 @@ impl Auditor {
         let keys = snapshot.keys();
         let has_keys = keys.iter().count() == books.keys.len()
             && keys.iter().all(|key| books.keys.get(&key.name) == Some(key));
+        let for_all = books.links_revoked.get(&None).copied().unwrap_or(0);
+        let has_revocations = books.links_revoked.iter().all(|(person, &seq)| {
+            snapshot.link_generation(person.as_deref().unwrap_or_default()) == seq.max(for_all)
+        });
 
         let wholes = [
             ("the number of entries", snapshot.seq() == books.seq),
@@ -35,6 +39,7 @@ impl Auditor {
             ("the rules", *snapshot.rules() == *books.rules),
             ("who may apply", snapshot.admits_only_listed() == books.admits_only_listed()),
             ("the API keys", has_keys),
+            ("which links were revoked", has_revocations),
             ("when the next hold lapses", wakes_in_time),
             ("the answers to idempotency keys", remembers_answers),
         ];

@@ -6,7 +6,7 @@ use std::{
     ops::Range,
 };
 
-use rushline_ledger::{Cause, Decision, Item, Millis, Rules, Seq, WaitlistMode};
+use rushline_ledger::{Cause, Decision, Grant, Item, Millis, Rules, Seq, WaitlistMode};
 
 use super::{
     Auditor, Fault,
@@ -22,6 +22,8 @@ pub(super) struct Watch {
     waited_for: BTreeSet<ItemNo>,
     doubted_items: Vec<ItemNo>,
     doubted_people: Vec<PersonNo>,
+    /// The one seat that the last entry freed. If the next entry fills it, nothing is in doubt.
+    freed: Option<Grant>,
     /// Times that can make someone eligible: for one item or, with `None`, for any.
     times: BTreeSet<(Millis, Option<ItemNo>)>,
     /// Every waiter is looked at by this entry, in case one became eligible in an unforeseen way.
@@ -42,6 +44,12 @@ struct Eligible {
 
 impl Watch {
     pub fn note_decision(&mut self, books: &Books, who: PersonNo, decision: &Decision) {
+        let counts = |seat: &Grant| (seat.item.clone(), seat.quantity, seat.reserved.clone());
+        if let (Some(freed), [seat]) = (self.freed.take(), &decision.added[..])
+            && counts(&freed) == counts(seat)
+        {
+            self.doubted_items.pop();
+        }
         if decision.action != Cause::Promote || !decision.dropped.is_empty() {
             self.forget_place();
         }
@@ -49,6 +57,9 @@ impl Watch {
             self.waited_for.extend(items_among(books, &decision.items));
         }
         self.doubted_items.extend(items_among(books, decision.dropped.iter().map(|it| &it.item)));
+        if let ([], [seat]) = (&decision.added[..], &decision.dropped[..]) {
+            self.freed = books.item_named(&seat.item).map(|_| seat.clone());
+        }
         self.note_person(books, who);
     }
 
@@ -75,7 +86,7 @@ impl Watch {
     }
 
     pub fn forget_place(&mut self) {
-        self.place = None;
+        (self.place, self.freed) = (None, None);
     }
 
     /// One item of each set of rivals whose whole waitlists need a look.

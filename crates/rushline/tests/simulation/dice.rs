@@ -23,6 +23,7 @@ pub enum Command {
     Withdraw(Id, Option<Id>),
     /// Creates the key, or revokes it if it exists.
     ToggleKey(u8),
+    RevokeLinks(Option<Id>),
 }
 
 pub struct Dice {
@@ -97,6 +98,7 @@ impl Dice {
             }
             14..=17 => Command::Edit(Edit::rules(self.rules())),
             18 => Command::Withdraw(item, (!self.one_in(4)).then(|| self.item_id())),
+            19 if self.one_in(2) => Command::RevokeLinks(self.maybe(2, |_| person)),
             19 => Command::ToggleKey(self.below(2) as u8),
             _ => Command::Ask(self.ask(person, seen)),
         }

@@ -204,6 +204,7 @@ fn obey(ledger: &mut Ledger, command: &Command, now: Millis) -> Option<Answer> {
         Command::Withdraw(item, to) => {
             drop(ledger.withdraw("staff", item, "flood", to.as_deref(), now))
         }
+        Command::RevokeLinks(person) => ledger.revoke_links("staff", person.clone(), now),
         Command::ToggleKey(number) => {
             let key =
                 Key { name: number.to_string().into(), role: Role::Backend, hash: [*number; 32] };
