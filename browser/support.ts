@@ -28,6 +28,8 @@ export interface Served {
   /** Such as `http://127.0.0.1:40123`. */
   public: string;
   private: string;
+  /** The link into the console. */
+  console: string;
   /** Sends SIGKILL, and waits for the end. */
   kill(): Promise<void>;
 }
@@ -67,11 +69,12 @@ export class Site {
     child.stderr.on("data", (text: Buffer) => {
       log += text;
     });
-    let address = "";
+    const urls: Record<string, string> = {};
     for await (const line of createInterface(child.stdout)) {
-      const [, label, url = ""] = /^(Serving|Private) on (\S+)/.exec(line) ?? [];
-      if (label === "Serving") address = url;
-      if (label === "Private") return { public: address, private: url, kill };
+      const [, label = "", url = ""] = /^(\w+) (?:on|at) (http\S+)/.exec(line) ?? [];
+      urls[label] = url;
+      const { Serving = "", Private = "", Console } = urls;
+      if (Console) return { public: Serving, private: Private, console: Console, kill };
     }
     await closed;
     throw new Error(`rushline did not start:\n${log}`);

@@ -87,6 +87,8 @@ impl IntoResponse for Problem {
             StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
             _ => None,
         };
+        // For a face that shows it as a page instead.
+        response.extensions_mut().insert(self);
         response
     }
 }

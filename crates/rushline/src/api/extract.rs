@@ -100,7 +100,7 @@ pub fn require(caller: &Caller, needed: Role, to: &str) -> Result<(), Problem> {
     Err(Problem::forbidden(format!("A key with the role {has} cannot {to}. That takes {needed}.")))
 }
 
-pub(super) fn checked_id(field: &str, id: &str) -> Result<(), Problem> {
+pub fn checked_id(field: &str, id: &str) -> Result<(), Problem> {
     if is_id(id) {
         return Ok(());
     }

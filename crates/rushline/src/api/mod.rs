@@ -17,7 +17,7 @@ use axum::{
 use http::{Method, StatusCode, Uri};
 
 pub use decisions::vetted;
-pub use extract::{Json, LARGEST_BODY, Operator, Query, Viewer, require};
+pub use extract::{Json, LARGEST_BODY, Operator, Query, Viewer, checked_id, require};
 pub use openapi::ProblemBody;
 
 use crate::{desk::Desk, identity::Sessions, problem::Problem};

@@ -32,10 +32,35 @@ pub type Series = (String, Vec<(f64, f64)>);
 
 impl Chart {
     pub fn new(title: &'static str, note: &'static str, unit: &str, series: Vec<Series>) -> Self {
-        let points = || series.iter().flat_map(|(_, points)| points);
-        let left = points().map(|point| point.0).fold(0.0, f64::min);
-        let right = points().map(|point| point.0).fold(0.001, f64::max);
-        let highest = points().map(|point| point.1).fold(1.0, f64::max);
+        let times = || series.iter().flat_map(|(_, points)| points).map(|point| point.0);
+        let span = (times().fold(0.0, f64::min), times().fold(0.001, f64::max));
+        Self::over(title, note, unit, span, series)
+    }
+
+    /// The last `seconds`, however few of them the series cover.
+    pub fn recent(
+        title: &'static str,
+        note: &'static str,
+        seconds: f64,
+        series: Vec<Series>,
+    ) -> Self {
+        let ago = |share: f64| match seconds * share / 60.0 {
+            0.0 => "now".into(),
+            minutes => format!("{minutes} min ago"),
+        };
+        let x_ticks = [1.0, 0.5, 0.0].map(|it| Tick { at: (1.0 - it) * WIDTH, label: ago(it) });
+        Self { x_ticks: x_ticks.into(), ..Self::over(title, note, "", (-seconds, 0.0), series) }
+    }
+
+    fn over(
+        title: &'static str,
+        note: &'static str,
+        unit: &str,
+        (left, right): (f64, f64),
+        series: Vec<Series>,
+    ) -> Self {
+        let points = series.iter().flat_map(|(_, points)| points);
+        let highest = points.map(|point| point.1).fold(1.0, f64::max);
         let top = (highest / round_step(highest)).ceil() * round_step(highest);
         let (x, y) = (
             |at: f64| (at - left) / (right - left) * WIDTH,

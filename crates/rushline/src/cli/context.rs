@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The caller that the journal names for what is done from the command line.
-pub const BY: &str = "command line";
+pub const BY: &str = crate::desk::BY_COMMAND_LINE;
 
 /// Like `println!`, but gives an error where that would panic on a closed pipe.
 macro_rules! say {

@@ -31,10 +31,11 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
         let mut signals = Signals::take()?;
         let server = Server::start(&config).await?;
         let (url, private) = (format!("http://{}", server.public), server.private);
+        let console = server.console.link();
         let (curl, person) = (format!("curl -H \"Authorization: Bearer {secret}\""), demo::student(1));
         say!(
             "A made-up term is open, with {} sections and {} students. Ctrl-C ends it and deletes it.\n\n\
-             Serving on {url}\nPrivate on http://{private}\nKey: {secret}\n\n\
+             Serving on {url}\nPrivate on http://{private}\nConsole at {console}\nKey: {secret}\n\n\
              Find a course, apply for it, ask for a second section of it, and see the result:\n\n  \
              {curl} '{url}/v1/items?q=pottery&limit=2'\n  \
              {curl} {url}/v1/people/{person}/apply -d '{{\"items\": [\"ART102-A\"]}}'\n  \

@@ -2,13 +2,10 @@ use clap::{
     Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use rushline_ledger::{LONGEST_ID, Role, is_id};
+use rushline_ledger::Role;
 
-use super::{
-    Context,
-    context::{BY, say},
-};
-use crate::desk::{BY_CONSOLE, BY_SELF, new_key};
+use super::{Context, context::say};
+use crate::desk::{key_name, new_key};
 
 const ROLES: [Role; 3] = [Role::Backend, Role::Operator, Role::Viewer];
 
@@ -57,13 +54,6 @@ impl Command {
         }
         Ok(())
     }
-}
-
-fn key_name(name: &str) -> Result<String, String> {
-    if [BY, BY_CONSOLE, BY_SELF].contains(&name) {
-        return Err("the journal uses that name for a caller that has no key".into());
-    }
-    is_id(name).then(|| name.into()).ok_or(format!("a name is 1 to {LONGEST_ID} bytes of text"))
 }
 
 fn role() -> impl TypedValueParser<Value = Role> {

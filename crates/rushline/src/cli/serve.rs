@@ -8,7 +8,10 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
         let mut server = Server::start(&config).await?;
         let scheme = if config.tls.is_some() { "https" } else { "http" };
         // Serving goes on even if nobody reads this.
-        drop(say!("Serving on {scheme}://{}\nPrivate on http://{}", server.public, server.private));
+        let (public, private, console) = (server.public, server.private, server.console.link());
+        drop(say!(
+            "Serving on {scheme}://{public}\nPrivate on http://{private}\nConsole at {console}"
+        ));
         while signals.next().await == Order::Reload {
             match context.config().and_then(|config| server.reload(&config)) {
                 Ok(()) => tracing::info!("reloaded the configuration"),

@@ -1,6 +1,6 @@
 //! Who is asking, and what they may ask.
 
-use rushline_ledger::{Ask, Id, Key, Ledger, Role, Seq};
+use rushline_ledger::{Ask, Id, Key, LONGEST_ID, Ledger, Role, Seq, is_id};
 
 use super::DeskError;
 
@@ -8,6 +8,7 @@ use super::DeskError;
 pub const BY_SELF: &str = "self";
 /// The caller that the journal names for whoever used the link that `serve` printed.
 pub const BY_CONSOLE: &str = "console link";
+pub const BY_COMMAND_LINE: &str = "command line";
 
 /// A longer hold would be a way around the deadline for cancelling.
 const LONGEST_OWN_HOLD_MS: i64 = 15 * 60 * 1000;
@@ -29,6 +30,14 @@ pub(super) enum Proof {
         generation: Option<Seq>,
     },
     StartUpLink,
+}
+
+/// Checks the name of a new key.
+pub fn key_name(name: &str) -> Result<String, String> {
+    if [BY_COMMAND_LINE, BY_CONSOLE, BY_SELF].contains(&name) {
+        return Err("the journal uses that name for a caller that has no key".into());
+    }
+    is_id(name).then(|| name.into()).ok_or(format!("a name is 1 to {LONGEST_ID} bytes of text"))
 }
 
 impl Caller {

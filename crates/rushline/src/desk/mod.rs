@@ -12,7 +12,7 @@ use prometheus_client::{
 };
 use rushline_ledger::{Answer, Ask, Code, Key, Keys, Ledger, Millis, Outcome, Role};
 
-pub use caller::{BY_CONSOLE, BY_SELF, Caller};
+pub use caller::{BY_COMMAND_LINE, BY_CONSOLE, BY_SELF, Caller, key_name};
 pub use search::Search;
 
 use crate::journal::{Journal, Store, Unavailable};

@@ -23,9 +23,14 @@ use tokio_util::{
     task::TaskTracker,
 };
 
-pub use self::{connection::LARGEST_HEAD, tls::Identity};
+pub use self::{connection::LARGEST_HEAD, face::Face, tls::Identity};
 use self::{health::Health, listener::Listener, seats::Seats, tls::Certificate};
-use crate::{config::Config, desk::Desk, proxy::Proxy};
+use crate::{
+    config::Config,
+    console::{Console, Timed},
+    desk::Desk,
+    proxy::Proxy,
+};
 
 /// Open files kept back from clients, for the store and the logs.
 const SPARE_FILES: u64 = 32;
@@ -37,6 +42,7 @@ pub struct Server {
     pub public: SocketAddr,
     pub private: SocketAddr,
     pub proxy: Proxy,
+    pub console: Arc<Console>,
     /// As it was at the start.
     config: Config,
     limits: ConnectionLimits,
@@ -84,13 +90,17 @@ impl Server {
             public.register_metrics(registry);
             private.register_metrics(registry);
         });
+        let bound =
+            Config { listen: public.address, private_listen: private.address, ..config.clone() };
+        let console = Console::new(bound, proxy.clone())?;
         let mut server = Self {
             public: public.address,
             private: private.address,
             config: config.clone(),
             limits: connection_limits()?,
-            seats: Seats::new(config, proxy.clone(), health.clone()),
+            seats: Seats::new(config, proxy.clone(), health.clone(), console.clone()),
             proxy,
+            console,
             health,
             certificate,
             tasks: Tasks::default(),
@@ -105,20 +115,28 @@ impl Server {
     }
 
     async fn serve(&self, public: Listener, private: Listener) -> anyhow::Result<()> {
-        let Self { config, limits, seats, tasks, .. } = self;
+        let Self { config, console, limits, seats, tasks, .. } = self;
+        tokio::spawn(
+            tasks.draining.clone().run_until_cancelled_owned(console.clone().keep_sampling()),
+        );
         let serve_privately = || {
             let seats = seats.clone();
-            let routes =
-                self.health.clone().routes().fallback(|request| seats.answer_privately(request));
+            let routes = self.health.clone().routes().merge(console.routes());
+            let routes = routes.fallback(|request| seats.answer_privately(request));
             private.serve(routes, limits.private, config.server, tasks);
         };
         let Some(site) = self.proxy.site() else {
             let opened = seats.open().await?;
-            public.serve(opened.public.clone(), limits.public, config.server, tasks);
+            public.serve(
+                Timed(opened.public.clone(), console.traffic()),
+                limits.public,
+                config.server,
+                tasks,
+            );
             serve_privately();
             return seats.loaded(&opened.desk).await;
         };
-        public.serve(site, limits.proxied(), config.server, tasks);
+        public.serve(Timed(site, console.traffic()), limits.proxied(), config.server, tasks);
         let (failed, first_attempt) = oneshot::channel();
         let opening = seats.clone().open_when_possible(|| _ = failed.send(()));
         tokio::spawn(tasks.draining.clone().run_until_cancelled_owned(opening));

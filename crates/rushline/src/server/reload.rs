@@ -46,6 +46,7 @@ impl Server {
         for finding in prepared.plan.findings() {
             tracing::warn!("{finding}");
         }
+        self.console.note_plan(&prepared.plan);
         self.proxy.apply(prepared);
 
         let mut earlier = std::mem::take(&mut self.outbound);

@@ -11,12 +11,14 @@ use axum::{
     extract::Request,
     response::{IntoResponse, Response},
 };
+use futures_util::FutureExt;
 use tower::ServiceExt;
 
 use super::health::Health;
 use crate::{
     api::{self, Api},
     config::Config,
+    console::Console,
     desk::Desk,
     identity::{self, Sessions, Signer},
     journal::{IfAbsent, Unavailable},
@@ -32,6 +34,7 @@ pub(super) struct Seats {
     config: Arc<Config>,
     proxy: Proxy,
     health: Arc<Health>,
+    console: Arc<Console>,
     opened: Arc<OnceLock<Opened>>,
 }
 
@@ -43,8 +46,8 @@ pub(super) struct Opened {
 }
 
 impl Seats {
-    pub fn new(config: &Config, proxy: Proxy, health: Arc<Health>) -> Self {
-        Self { config: Arc::new(config.clone()), proxy, health, opened: Arc::default() }
+    pub fn new(config: &Config, proxy: Proxy, health: Arc<Health>, console: Arc<Console>) -> Self {
+        Self { config: Arc::new(config.clone()), proxy, health, console, opened: Arc::default() }
     }
 
     pub fn desk(&self) -> Option<&Desk> {
@@ -86,8 +89,8 @@ impl Seats {
         let Some(opened) = self.opened.get() else {
             return Problem::from(Unavailable::StoreDown).into_response();
         };
-        let Ok(response) = opened.private.clone().oneshot(request).await;
-        response
+        let answer = opened.private.clone().oneshot(request).map(|Ok(response)| response);
+        self.console.traffic().time(answer).await
     }
 
     async fn new_api(&self) -> anyhow::Result<Api> {
@@ -107,6 +110,7 @@ impl Seats {
     fn offer(&self, api: Api) -> anyhow::Result<&Opened> {
         let (desk, sign_in) = (api.desk.clone(), identity::routes(&self.config, api.clone())?);
         self.health.register(|registry| desk.register_metrics(registry));
+        self.console.open(api.clone());
         let public = api::routes().with_state(api.clone()).merge(sign_in);
         let private =
             api::routes().merge(super::gate_api::routes(self.proxy.clone())).with_state(api);

@@ -33,6 +33,8 @@ pub struct Served {
     child: Child,
     pub public: SocketAddr,
     pub private: SocketAddr,
+    /// The path and query of the link into the console.
+    pub console: String,
     log: PathBuf,
 }
 
@@ -147,13 +149,14 @@ impl Site {
         let mut child = command.spawn().unwrap();
         let mut lines =
             BufReader::new(child.stdout.as_mut().unwrap()).lines().map_while(Result::ok);
-        let mut address = |label: &str| {
+        let mut after = |label: &str| {
             let line = lines.find(|line| line.starts_with(label));
             let line = line.unwrap_or_else(|| panic!("{}", std::fs::read_to_string(&log).unwrap()));
-            line.rsplit("//").next().unwrap().parse().unwrap()
+            line.rsplit("//").next().unwrap().to_owned()
         };
-        let (public, private) = (address("Serving on "), address("Private on "));
-        Served { child, public, private, log }
+        let [public, private] = ["Serving on ", "Private on "].map(|it| after(it).parse().unwrap());
+        let console = after("Console at ").trim_start_matches(|it| it != '/').to_owned();
+        Served { child, public, private, console, log }
     }
 }
 

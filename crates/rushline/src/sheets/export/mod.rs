@@ -12,7 +12,10 @@ use anyhow::ensure;
 use rushline_ledger::{Item, Ledger, Person, Seat};
 use serde_json::{Value, json};
 
-pub use self::history::{History, export_history};
+pub use self::{
+    history::{History, export_history},
+    writer::write as write_rows,
+};
 use super::{
     Field,
     fault::shorten,

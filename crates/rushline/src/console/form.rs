@@ -1,0 +1,74 @@
+//! What a form sent: its query for GET, or else its body.
+
+use std::{str::FromStr, time::Duration};
+
+use axum::{
+    Form,
+    extract::{FromRequest, Request},
+};
+use http::StatusCode;
+use rushline_ledger::Id;
+
+use crate::{api::checked_id, problem::Problem};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Above the fields of the widest sheet's form.
+const MOST_FIELDS: usize = 2000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Fields(Vec<(String, String)>);
+
+impl Fields {
+    /// As it was sent.
+    pub fn exact(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|field| field.0 == name).map(|field| field.1.as_str())
+    }
+
+    /// Trimmed, and empty if absent.
+    pub fn text(&self, name: &str) -> &str {
+        self.exact(name).unwrap_or_default().trim()
+    }
+
+    pub fn given(&self, name: &str) -> Option<&str> {
+        Some(self.text(name)).filter(|text| !text.is_empty())
+    }
+
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter(move |field| field.0 == name).map(|field| field.1.trim())
+    }
+
+    pub fn id(&self, name: &str) -> Result<Id, Problem> {
+        checked_id(name, self.text(name))?;
+        Ok(self.text(name).into())
+    }
+
+    /// `label` names the field as the form shows it.
+    pub fn number<T: FromStr>(&self, name: &str, label: &str) -> Result<Option<T>, Problem> {
+        let number = self.given(name).map(str::parse).transpose();
+        number
+            .map_err(|_| Problem::bad_request(format!("{label} must be a number, within reason.")))
+    }
+}
+
+impl<S: Send + Sync> FromRequest<S> for Fields {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        let form = Form::<Vec<_>>::from_request(request, state);
+        match tokio::time::timeout(PATIENCE, form).await.map_err(|_| too_slow())? {
+            Ok(Form(fields)) if fields.len() <= MOST_FIELDS => Ok(Self(fields)),
+            Ok(_) => Err(Problem::bad_request(format!("A form has at most {MOST_FIELDS} fields."))),
+            Err(error) => Err(Problem::new(error.status(), "bad_request", error.body_text())),
+        }
+    }
+}
+
+pub fn too_slow() -> Problem {
+    let detail = "The form took too long to arrive. Nothing was changed.";
+    Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", detail)
+}
+
+/// Lets a form carry what it was drawn from, so that a change since then is noticed.
+pub fn fingerprint(value: &impl std::fmt::Debug) -> String {
+    hex::encode(&blake3::hash(format!("{value:?}").as_bytes()).as_bytes()[..8])
+}

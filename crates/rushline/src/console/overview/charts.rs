@@ -1,0 +1,37 @@
+//! The four live charts.
+
+use crate::{
+    chart::Chart,
+    console::{Console, pulse::Sample},
+};
+
+type Line = (&'static str, fn(&Sample) -> f64);
+
+const ARRIVALS: [Line; 2] = [("requests", |it| it.arrived), ("failed", |it| it.failed)];
+const DECISIONS: [Line; 3] = [
+    ("granted", |it| it.granted),
+    ("refused", |it| it.refused),
+    ("waitlisted", |it| it.waitlisted),
+];
+const LATENCY: [Line; 2] = [("median", |it| it.median_ms), ("99th percentile", |it| it.p99_ms)];
+const ROOM: [Line; 2] = [("inside", |it| it.inside), ("in line", |it| it.in_line)];
+const ORIGIN: [Line; 2] = [("running", |it| it.running), ("queued", |it| it.queued)];
+const WAITLISTS: [Line; 1] = [("on waitlists", |it| it.on_waitlists)];
+
+/// Those that mean something on this server, over the last `seconds`.
+pub fn charts(console: &Console, seconds: usize, has_items: bool) -> Vec<Chart> {
+    let (has_room, is_gate) = (console.has_room(), console.config.origin.is_some());
+    let all: [(bool, _, _, &[Line]); 6] = [
+        (true, "Arrivals", "requests a second", &ARRIVALS),
+        (has_room, "Line", "people in the waiting room", &ROOM),
+        (is_gate, "Origin", "requests at once", &ORIGIN),
+        (has_items, "Decisions", "answers a second", &DECISIONS),
+        (has_items && !has_room, "Line", "places on waitlists", &WAITLISTS),
+        (true, "Latency", "milliseconds to answer", &LATENCY),
+    ];
+    let chart = |(_, title, note, lines): (bool, _, _, &[Line])| {
+        let series = lines.iter().map(|&(name, it)| (name.into(), console.pulse.line(seconds, it)));
+        Chart::recent(title, note, seconds as f64, series.collect())
+    };
+    all.into_iter().filter(|chart| chart.0).map(chart).collect()
+}

@@ -1,0 +1,11 @@
+//! The console, through the built binary.
+#![cfg(test)]
+
+mod access;
+mod browser;
+mod editing;
+mod markup;
+#[path = "../support/mod.rs"]
+mod support;
+mod uploads;
+mod watching;
