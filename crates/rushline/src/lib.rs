@@ -14,6 +14,7 @@ pub mod diagnostic;
 pub mod explain;
 pub mod identity;
 pub mod journal;
+pub mod notify;
 pub mod problem;
 pub mod proxy;
 pub mod rehearse;

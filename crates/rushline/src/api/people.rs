@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use axum::{Json, extract::State};
+use axum::{Json, extract::State, response::IntoResponse};
+use http::header;
 use rushline_ledger::{Credits, Id, Ledger, Millis, Outcome, Refusal, Seq};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -80,8 +81,11 @@ struct WaitView {
 pub async fn show(
     State(api): State<Api>,
     About(caller, id): About,
-) -> Result<Json<PersonView>, Problem> {
-    Ok(Json(api.desk.read(&caller, move |ledger, now| PersonView::of(ledger, id, now)).await??))
+) -> Result<impl IntoResponse, Problem> {
+    let view = api.desk.read(&caller, move |ledger, now| PersonView::of(ledger, id, now)).await??;
+    // Unlike a key, a cookie does not keep a shared cache from handing `me` to the next person.
+    let no_store = caller.person().map(|_| [(header::CACHE_CONTROL, "no-store")]);
+    Ok((no_store, Json(view)))
 }
 
 impl PersonView {

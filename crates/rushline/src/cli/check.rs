@@ -12,6 +12,8 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
     let (config, mut findings) = (context.config()?, Findings::default());
     check::limits::check(&config, &mut findings)?;
     check::gate::check(&config, &mut findings)?;
+    crate::identity::check(&config, &mut findings)?;
+    crate::notify::check(&config, &mut findings)?;
     match context.store_if_any()? {
         None => findings.facts.push("data: none; the store does not exist yet".into()),
         Some(store) => {

@@ -14,7 +14,11 @@ use serde::Deserialize;
 
 pub use span::Span;
 
-use crate::{identity::SignIn, journal::Location};
+use crate::{
+    identity::SignIn,
+    journal::Location,
+    notify::{Mail, Webhook},
+};
 
 pub const DEFAULT_FILE: &str = "rushline.toml";
 
@@ -32,6 +36,8 @@ pub struct Config {
     pub nodes: NonZeroU32,
     pub tls: Option<gate::Tls>,
     pub sign_in: SignIn,
+    pub mail: Option<Mail>,
+    pub webhook: Vec<Webhook>,
     pub origin: Option<gate::Origin>,
     pub repeats: gate::Repeats,
     pub route: Vec<gate::Route>,
@@ -87,6 +93,8 @@ impl Default for Config {
             nodes: NonZeroU32::MIN,
             tls: None,
             sign_in: SignIn::default(),
+            mail: None,
+            webhook: Vec::new(),
             origin: None,
             repeats: gate::Repeats::default(),
             route: Vec::new(),

@@ -3,7 +3,7 @@
 use rushline_ledger::{Id, Ledger, Millis, Seq};
 
 use super::Signer;
-use crate::{clock, config::Config};
+use crate::{clock, config::Config, sheets::escape_formula};
 
 const PURPOSE: &str = "personal link";
 /// 2106: a link lasts until it is revoked.
@@ -25,7 +25,10 @@ pub fn links_sheet<'a>(
     let mut sheet = csv::Writer::from_writer(Vec::new());
     sheet.write_record(["person", "link"])?;
     for person in people {
-        sheet.write_record([person, &*format!("{site}{}", link_path(signer, ledger, person))])?;
+        sheet.write_record([
+            &*escape_formula(person),
+            &*format!("{site}{}", link_path(signer, ledger, person)),
+        ])?;
     }
     Ok(String::from_utf8(sheet.into_inner()?)?)
 }

@@ -1,17 +1,24 @@
 //! Who is asking: the ways to sign in, and the sessions that they start.
 
+mod by_mail;
+mod by_provider;
 mod config;
 mod cookies;
+mod door;
 mod links;
 mod me;
 mod origin;
 mod pace;
+mod provider;
+mod remotes;
 mod routes;
 mod sessions;
 mod signer;
+mod trouble;
 
 pub use config::SignIn;
 pub use cookies::SignedCookie;
+pub use door::check;
 pub use links::{link_path, links_sheet, public_site};
 pub use me::{Denied, Me};
 pub use origin::{SameOrigin, same_origin};

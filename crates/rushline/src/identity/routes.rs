@@ -1,21 +1,49 @@
 //! `/sign-in` and `/sign-out`.
 
+use askama::Template;
 use axum::{
     Router,
+    body::Body,
     extract::{Path, State},
-    response::{IntoResponse, Redirect, Response},
+    response::{IntoResponse, Response},
     routing::{get, post},
 };
-use http::{HeaderValue, header, request::Parts};
+use http::{header, request::Parts};
 
-use super::{Denied, Me, links};
-use crate::{api::Api, config::Config, problem::Problem};
+use super::{
+    by_mail, by_provider,
+    door::{Door, Ways},
+    links,
+    trouble::{PHRASES, Trouble, shown},
+};
+use crate::{
+    api::Api,
+    config::Config,
+    web::{self, Frame, Page, Words},
+};
 
-pub fn routes(_config: &Config, api: Api) -> anyhow::Result<Router> {
+/// It has to fit in a cookie, and in a link in a mail.
+const LONGEST_NEXT: usize = 500;
+
+#[derive(Template)]
+#[template(path = "identity/sign_in.html")]
+struct SignInPage<'a> {
+    frame: Frame,
+    t: Words,
+    next: &'a str,
+    ways: &'a Ways,
+}
+
+pub fn routes(config: &Config, api: Api) -> anyhow::Result<Router> {
     Ok(Router::new()
+        .route("/sign-in", get(sign_in))
         .route("/sign-in/link/{token}", get(by_link))
+        .route("/sign-in/provider", get(leave))
+        .route(by_provider::CALLBACK, get(come_back))
+        .route("/sign-in/mail", post(ask_for_mail))
+        .route("/sign-in/mail/{token}", get(by_mailed_link))
         .route("/sign-out", post(sign_out))
-        .with_state(api))
+        .with_state(Door { api, ways: Ways::new(config)?.into() }))
 }
 
 /// Whether a path must work from outside the waiting room.
@@ -23,24 +51,65 @@ pub fn is_sign_in(path: &str) -> bool {
     matches!(path, "/sign-in" | "/sign-out") || path.starts_with("/sign-in/")
 }
 
-async fn by_link(
-    State(api): State<Api>,
+/// A field of a query or a form.
+pub(super) fn field(fields: &[u8], name: &str) -> Option<String> {
+    form_urlencoded::parse(fields).find(|(field, _)| field == name).map(|(_, value)| value.into())
+}
+
+pub(super) fn query(request: &Parts) -> &[u8] {
+    request.uri.query().unwrap_or_default().as_bytes()
+}
+
+/// The page of this site to go on to.
+pub(super) fn next(fields: &[u8]) -> String {
+    let next =
+        field(fields, "next").filter(|it| it.len() <= LONGEST_NEXT && !it.starts_with("/sign-"));
+    web::local_path(&next.unwrap_or_default()).into()
+}
+
+async fn sign_in(State(door): State<Door>, request: Parts) -> Response {
+    let (next, frame) = (next(query(&request)), Frame::of(&request));
+    if let Some(me) = door.api.sessions.who(&request)
+        && door.api.desk.read(&me.caller, |_, _| ()).await.is_ok()
+    {
+        return web::see_other(&next);
+    }
+    let t = PHRASES.open(frame.language);
+    Page(SignInPage { frame, t, next: &next, ways: &door.ways }).into_response()
+}
+
+async fn by_link(State(door): State<Door>, Path(token): Path<String>, request: Parts) -> Response {
+    let Some((person, generation)) = links::read(door.api.sessions.signer(), &token) else {
+        return shown(Err(Trouble::DeadLink), &request);
+    };
+    let is_current = |current| current == generation;
+    shown(door.let_in(person, is_current, &next(query(&request)), &request).await, &request)
+}
+
+async fn leave(State(door): State<Door>, request: Parts) -> Response {
+    shown(by_provider::leave(&door, &request).await, &request)
+}
+
+async fn come_back(State(door): State<Door>, request: Parts) -> Response {
+    shown(by_provider::come_back(&door, &request).await, &request)
+}
+
+async fn ask_for_mail(State(door): State<Door>, request: Parts, form: Body) -> Response {
+    shown(by_mail::ask(&door, &request, form).await, &request)
+}
+
+async fn by_mailed_link(
+    State(door): State<Door>,
     Path(token): Path<String>,
     request: Parts,
-) -> Result<Response, Problem> {
-    let (id, generation) = links::read(api.sessions.signer(), &token).ok_or(Denied::SignedOut)?;
-    let me = Me::new(id, Some(generation));
-    api.desk.read(&me.caller, |_, _| ()).await?;
-    Ok(home(api.sessions.start(&me.id, generation, &request)))
+) -> Response {
+    shown(by_mail::follow(&door, &token, &request).await, &request)
 }
 
-async fn sign_out(State(api): State<Api>, request: Parts) -> Result<Response, Denied> {
-    api.sessions.same_origin(&request)?;
-    Ok(home(api.sessions.end(&request)))
-}
-
-fn home(cookie: HeaderValue) -> Response {
-    let no_store = HeaderValue::from_static("no-store");
-    ([(header::SET_COOKIE, cookie), (header::CACHE_CONTROL, no_store)], Redirect::to("/"))
-        .into_response()
+async fn sign_out(State(door): State<Door>, request: Parts) -> Response {
+    let sessions = &door.api.sessions;
+    if sessions.same_origin(&request).is_err() {
+        return shown(Err(Trouble::OtherSite), &request);
+    }
+    ([(header::SET_COOKIE, sessions.end(&request))], web::see_other("/sign-in")).into_response()
 }

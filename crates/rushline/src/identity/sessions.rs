@@ -1,6 +1,6 @@
 //! Tells who sent a request, from its cookie or from a trusted proxy's header. Nothing is stored.
 
-use std::{sync::Arc, time::Duration};
+use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use http::{HeaderName, HeaderValue, request::Parts};
 use ipnet::IpNet;
@@ -90,6 +90,10 @@ impl Sessions {
 
     pub(super) fn public_origin(&self) -> Option<&str> {
         self.0.public_origin.as_deref()
+    }
+
+    pub(super) fn client(&self, request: &Parts) -> Option<IpAddr> {
+        peer(request).map(|peer| peer.client(&request.headers, &self.0.trusted_proxies))
     }
 
     pub(super) fn came_by_https(&self, request: &Parts) -> bool {

@@ -98,7 +98,7 @@ impl Server {
             private: private.address,
             config: config.clone(),
             limits: connection_limits()?,
-            seats: Seats::new(config, proxy.clone(), health.clone(), console.clone()),
+            seats: Seats::new(config, proxy.clone(), health.clone(), console.clone())?,
             proxy,
             console,
             health,
@@ -163,6 +163,7 @@ impl Server {
             let connections = self.tasks.running.len() + self.outbound_tasks.running.len();
             tracing::warn!(connections, "stopping with requests unfinished");
         }
+        self.seats.notifier.stop().await;
         if let Some(desk) = self.desk() {
             desk.journal().close().await;
         }

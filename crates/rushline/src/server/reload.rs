@@ -21,6 +21,9 @@ impl Server {
             ("private_listen", config.private_listen != started.private_listen),
             ("store", config.store.to_string() != started.store.to_string()),
             ("server", config.server != started.server),
+            ("sign_in", config.sign_in != started.sign_in),
+            ("mail", config.mail != started.mail),
+            ("webhook", config.webhook != started.webhook),
         ];
         let identity = config.tls.as_ref().map(Identity::load).transpose()?;
         self.apply_gate(self.proxy.prepare(config)?)?;

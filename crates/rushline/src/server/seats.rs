@@ -22,6 +22,7 @@ use crate::{
     desk::Desk,
     identity::{self, Sessions, Signer},
     journal::{IfAbsent, Unavailable},
+    notify::Notifier,
     problem::Problem,
     proxy::Proxy,
 };
@@ -36,6 +37,7 @@ pub(super) struct Seats {
     health: Arc<Health>,
     console: Arc<Console>,
     opened: Arc<OnceLock<Opened>>,
+    pub notifier: Arc<Notifier>,
 }
 
 pub(super) struct Opened {
@@ -46,8 +48,18 @@ pub(super) struct Opened {
 }
 
 impl Seats {
-    pub fn new(config: &Config, proxy: Proxy, health: Arc<Health>, console: Arc<Console>) -> Self {
-        Self { config: Arc::new(config.clone()), proxy, health, console, opened: Arc::default() }
+    pub fn new(config: &Config, proxy: Proxy, health: Arc<Health>, console: Arc<Console>) -> anyhow::Result<Self> {
+        let notifier = Arc::new(Notifier::new(config)?);
+        health.register(|registry| notifier.register_metrics(registry));
+        identity::check(config, &mut Default::default())?;
+        Ok(Self {
+            config: Arc::new(config.clone()),
+            proxy,
+            health,
+            console,
+            opened: Arc::default(),
+            notifier,
+        })
     }
 
     pub fn desk(&self) -> Option<&Desk> {
@@ -109,6 +121,7 @@ impl Seats {
 
     fn offer(&self, api: Api) -> anyhow::Result<&Opened> {
         let (desk, sign_in) = (api.desk.clone(), identity::routes(&self.config, api.clone())?);
+        self.notifier.start(&desk);
         self.health.register(|registry| desk.register_metrics(registry));
         self.console.open(api.clone());
         let public = api::routes().with_state(api.clone()).merge(sign_in);

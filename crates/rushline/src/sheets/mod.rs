@@ -24,5 +24,5 @@ pub use options::Options;
 pub use print::{item_fields, person_fields};
 pub use report::Report;
 pub use slots::Slots;
-pub use table::{LARGEST_FILE, text_of};
+pub use table::{LARGEST_FILE, escape_formula, text_of};
 pub use values::{DateOrder, print_meeting, print_meetings};

@@ -1,0 +1,198 @@
+//! Signing up, and in, by a link that is mailed on request.
+//!
+//! Every address is treated alike until its link is followed, so asking reveals nothing.
+
+use std::net::IpAddr;
+
+use anyhow::Context;
+use askama::Template;
+use axum::{
+    body::{Body, to_bytes},
+    response::{IntoResponse, Response},
+};
+use http::{StatusCode, request::Parts};
+use lettre::Address;
+use rushline_gate::Bulkhead;
+use rushline_ledger::{Edit, Id, Ledger, Millis, People, Person, Seq, is_id};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    door::Door,
+    pace::Pace,
+    public_site,
+    routes::{field, next, query},
+    trouble::{PHRASES, Trouble, frame},
+};
+use crate::{
+    clock,
+    config::Config,
+    desk::BY_SELF,
+    notify::{Letter, Mailer, Undelivered},
+    web::{Frame, Message, Page, Words},
+};
+
+const PURPOSE: &str = "mailed link";
+const LINK_LASTS_MS: i64 = 3600 * 1000;
+const LARGEST_FORM: usize = 8 << 10;
+const LONGEST_NAME: usize = 100;
+
+pub struct Post {
+    mailer: Mailer,
+    site: String,
+    bulkhead: Bulkhead,
+    by_address: Pace,
+    /// Generous, since a whole campus can share one.
+    by_network: Pace,
+    /// Following a link can mean looking at every person.
+    follows: Pace,
+}
+
+/// What a mailed link holds.
+#[derive(Clone, Serialize, Deserialize)]
+struct Claim {
+    address: Id,
+    name: String,
+    next: String,
+    /// The journal's end when it was sent. A revocation after that ends it.
+    seq: Seq,
+}
+
+#[derive(Template)]
+#[template(path = "identity/choose.html")]
+struct Choose {
+    frame: Frame,
+    t: Words,
+    people: Vec<(Id, String)>,
+}
+
+impl Post {
+    pub fn new(config: &Config) -> anyhow::Result<Option<Self>> {
+        if !config.sign_in.email {
+            return Ok(None);
+        }
+        let mail = config.mail.as_ref().context("`sign_in.email` needs a `[mail]` section")?;
+        let timeout = mail.timeout.0;
+        Ok(Some(Self {
+            mailer: Mailer::new(mail)?,
+            site: public_site(config),
+            bulkhead: Bulkhead::new(4).queue(500).queue_timeout(timeout).timeout(timeout),
+            by_address: Pace::new(3, 5 * 60 * 1000),
+            by_network: Pace::new(100, 2000),
+            follows: Pace::new(20, 5000),
+        }))
+    }
+}
+
+pub async fn ask(door: &Door, request: &Parts, form: Body) -> Result<Response, Trouble> {
+    let post = door.ways.post.as_ref().ok_or(Trouble::NotOffered)?;
+    let sessions = &door.api.sessions;
+    sessions.same_origin(request).map_err(|_| Trouble::OtherSite)?;
+    let form = tokio::time::timeout(door.api.body_timeout, to_bytes(form, LARGEST_FORM)).await;
+    let form = form.ok().and_then(Result::ok).ok_or(Trouble::BadAddress)?;
+    let address = field(&form, "email").unwrap_or_default().trim().to_ascii_lowercase();
+    let to = mailbox(&address).ok_or(Trouble::BadAddress)?;
+    let now = clock::now();
+    // A tag after a plus sign leads to the same mailbox.
+    let owner = (to.user().split('+').next(), to.domain());
+    if !(post.by_network.allows(sessions.client(request).map(network), now)
+        && post.by_address.allows(owner, now))
+    {
+        return Err(Trouble::TooManyMails);
+    }
+
+    let name = field(&form, "name").unwrap_or_default();
+    let name = name.trim().chars().filter(|it| !it.is_control()).take(LONGEST_NAME).collect();
+    let seq = door.api.desk.journal().read(|ledger, _| ledger.seq()).await?;
+    let claim = Claim { address: address.as_str().into(), name, next: next(&form), seq };
+    let token = sessions.signer().sign(PURPOSE, &claim, now.plus(LINK_LASTS_MS));
+    let frame = frame(request);
+    let (t, link) = (PHRASES.open(frame.language), format!("{}/sign-in/mail/{token}", post.site));
+    // Nothing that the asker wrote is shown in it, so it is of no use for spam.
+    let letter = Letter {
+        to,
+        subject: t.say("mail-subject").into(),
+        text: format!("{}\n\n{link}\n\n{}\n", t.say("mail-opening"), t.say("mail-closing")),
+        id: hex::encode(rand::random::<[u8; 16]>()),
+    };
+    let sent = post.bulkhead.run(post.mailer.send(letter)).await;
+    // That a mailbox does not exist is not the asker's to learn.
+    if let Err(Undelivered::ForNow(error)) = sent.unwrap_or_else(|it| Err(Undelivered::for_now(it)))
+    {
+        tracing::warn!(error, "could not mail a sign-in link");
+        return Err(Trouble::MailDown);
+    }
+    let text = t.fill("sent").with("address", address.as_str());
+    let page = Message::new(frame, StatusCode::OK, t.say("sent-title"), text);
+    Ok(page.link("/sign-in", t.say("back")).into_response())
+}
+
+pub async fn follow(door: &Door, token: &str, request: &Parts) -> Result<Response, Trouble> {
+    let post = door.ways.post.as_ref().ok_or(Trouble::NotOffered)?;
+    let (now, journal) = (clock::now(), door.api.desk.journal());
+    let claim = door.api.sessions.signer().verify::<Claim>(PURPOSE, token, now);
+    let claim = claim.ok_or(Trouble::DeadLink)?;
+    if !post.follows.allows(&claim.address, now) {
+        return Err(Trouble::Busy);
+    }
+    let (ledger, address) =
+        (journal.read(|ledger, _| ledger.clone()).await?, claim.address.clone());
+    let people = tokio::task::spawn_blocking(move || people_at(&ledger, &address)).await;
+    let mut people = people.map_err(|_| Trouble::Busy)?;
+    let chosen = field(query(request), "person");
+    if people.iter().any(|(id, _)| chosen.as_deref() == Some(id)) {
+        people.retain(|(id, _)| chosen.as_deref() == Some(id));
+    }
+    let person = match &people[..] {
+        [] => {
+            let claim = claim.clone();
+            journal.write(1, move |ledger, now| sign_up(ledger, &claim, now)).await??
+        }
+        [(only, _)] => only.clone(),
+        // A parent, say, whose children all have the one address.
+        _ => {
+            let frame = Frame::of(request);
+            let t = PHRASES.open(frame.language);
+            return Ok(Page(Choose { frame, t, people }).into_response());
+        }
+    };
+    door.let_in(person, |revoked_at| revoked_at <= claim.seq, &claim.next, request).await
+}
+
+fn people_at(ledger: &Ledger, address: &str) -> Vec<(Id, String)> {
+    let people = ledger.accounts().map(|(id, account)| (id, account.person()));
+    let theirs = people.filter(|(_, person)| person.email.trim().eq_ignore_ascii_case(address));
+    theirs.map(|(id, person)| (id.clone(), person.name.clone())).collect()
+}
+
+/// Gives the address a record, with the address as its id.
+fn sign_up(ledger: &mut Ledger, claim: &Claim, now: Millis) -> Result<Id, Trouble> {
+    let id = claim.address.clone();
+    if ledger.link_generation(&id) > claim.seq {
+        return Err(Trouble::DeadLink);
+    }
+    let record = match ledger.account(&id).record.as_deref() {
+        Some(known) if known.email.is_empty() || known.email == id => known.clone(),
+        None if ledger.rules().people != Some(People::Listed) => {
+            Person { name: claim.name.clone(), ..Person::new(id.clone()) }
+        }
+        // Staff have closed the list, or have given this id another address.
+        _ => return Err(Trouble::NotListed(id)),
+    };
+    let people = vec![Person { email: id.to_string(), ..record }.into()];
+    ledger.edit(BY_SELF, &Edit { people, ..Edit::default() }, now).map_err(|_| Trouble::Busy)?;
+    Ok(id)
+}
+
+/// Only the everyday form: no quoted name, no routing and no bare host.
+fn mailbox(address: &str) -> Option<Address> {
+    let is_plain = is_id(address) && !address.contains(['"', '[', '%', '!', ' ']);
+    address.parse().ok().filter(|to: &Address| is_plain && to.domain().contains('.'))
+}
+
+/// One subscriber has a whole /64 of IPv6 addresses.
+fn network(address: IpAddr) -> u128 {
+    match address {
+        IpAddr::V4(address) => address.to_bits().into(),
+        IpAddr::V6(address) => address.to_bits() >> 64 << 64,
+    }
+}

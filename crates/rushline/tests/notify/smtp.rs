@@ -1,0 +1,83 @@
+//! Runs `smtp.py`, which needs Debian's python3-aiosmtpd.
+#![allow(dead_code, reason = "each test target uses a part of this")]
+
+use std::{
+    collections::BTreeMap,
+    io::{BufRead, BufReader},
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+};
+
+use serde::Deserialize;
+use tempfile::TempDir;
+
+use crate::support::eventually;
+
+pub struct Smtp {
+    child: Child,
+    folder: TempDir,
+    pub port: u16,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Mail {
+    pub to: Vec<String>,
+    pub headers: BTreeMap<String, String>,
+    pub text: String,
+}
+
+impl Smtp {
+    pub fn start() -> Self {
+        Self::with_tls(&[])
+    }
+
+    pub fn with_tls(certificate_and_key: &[PathBuf]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = Command::new("/usr/bin/python3");
+        command
+            .args(["-c", include_str!("smtp.py")])
+            .args(certificate_and_key)
+            .current_dir(&folder);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let port = BufReader::new(child.stdout.as_mut().unwrap()).lines().next();
+        let port = port.expect("install python3-aiosmtpd").unwrap().parse().unwrap();
+        Self { child, folder, port }
+    }
+
+    /// The `[mail]` section, to which more keys can be added.
+    pub fn section(&self) -> String {
+        format!(
+            "[mail]\nurl = 'smtp://127.0.0.1:{}'\nfrom = 'Desk <desk@example.org>'\n",
+            self.port
+        )
+    }
+
+    pub fn hang(&self) {
+        std::fs::write(self.folder.path().join("hang"), "").unwrap();
+    }
+
+    pub fn recover(&self) {
+        std::fs::remove_file(self.folder.path().join("hang")).unwrap();
+    }
+
+    pub fn mails(&self) -> Vec<Mail> {
+        let text =
+            std::fs::read_to_string(self.folder.path().join("mail.jsonl")).unwrap_or_default();
+        let whole_lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        whole_lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Waits for a mail to `address`, and gives the newest.
+    #[track_caller]
+    pub fn mail_to(&self, address: &str) -> Mail {
+        let find = || self.mails().into_iter().rfind(|mail| mail.to == [address]);
+        eventually(&format!("a mail to {address}"), || find().is_some());
+        find().unwrap()
+    }
+}
+
+impl Drop for Smtp {
+    fn drop(&mut self) {
+        drop((self.child.kill(), self.child.wait()));
+    }
+}

@@ -1,0 +1,130 @@
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use axum::Router;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{StatusCode, request::Parts};
+use parking_lot::Mutex;
+use ring::hmac;
+use serde_json::{Value, json};
+use tokio::{net::TcpListener, runtime::Runtime};
+
+use crate::{cancel, pottery_class, support::eventually, tries, waiting};
+
+/// Takes calls at `/`, refuses them while it is down, and never answers at `/stuck`.
+struct Receiver {
+    url: String,
+    calls: Arc<Mutex<Vec<(Parts, String)>>>,
+    is_down: Arc<AtomicBool>,
+    _runtime: Runtime,
+}
+
+impl Receiver {
+    fn start() -> Self {
+        let (calls, is_down) = (Arc::<Mutex<Vec<_>>>::default(), Arc::<AtomicBool>::default());
+        let (kept, down) = (calls.clone(), is_down.clone());
+        let answer = move |request: Parts, body: String| async move {
+            if request.uri.path() == "/stuck" {
+                std::future::pending::<()>().await;
+            }
+            if down.load(Ordering::SeqCst) {
+                return StatusCode::INTERNAL_SERVER_ERROR;
+            }
+            kept.lock().push((request, body));
+            StatusCode::NO_CONTENT
+        };
+        let runtime = Runtime::new().unwrap();
+        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        runtime.spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
+        Self { url, calls, is_down, _runtime: runtime }
+    }
+
+    fn section(&self, name: &str, path: &str) -> String {
+        format!(
+            "[[webhook]]\nname = '{name}'\nurl = '{}{path}'\nsecret = 'whsec_c2VjcmV0'\n",
+            self.url
+        )
+    }
+
+    fn people(&self) -> BTreeSet<String> {
+        let person = |body| serde_json::from_str::<Value>(body).unwrap()["person"].to_string();
+        let calls = self.calls.lock();
+        let people = calls.iter().map(|(_, body)| body.as_str()).map(person);
+        people.collect()
+    }
+}
+
+#[test]
+fn a_call_is_signed_and_retried_and_a_dead_webhook_holds_up_no_other() {
+    let receiver = Receiver::start();
+    receiver.is_down.store(true, Ordering::SeqCst);
+    let dead = receiver.section("dead", "/stuck") + "timeout = '1h'\n";
+    let site = pottery_class(&(dead + &receiver.section("live", "/in/?token=a%20b")), &["s1"]);
+    let served = site.serve();
+    cancel(&site, "pottery");
+    eventually("a refusal", || tries(&served, "webhook-live", "failed") >= 1.0);
+    receiver.is_down.store(false, Ordering::SeqCst);
+    eventually("the call", || tries(&served, "webhook-live", "sent") == 1.0);
+    eventually("the other still waits", || waiting(&served, "webhook-dead") == 1.0);
+
+    let (request, body) = receiver.calls.lock().remove(0);
+    let header = |name: &str| request.headers[name].to_str().unwrap();
+    let signed = format!("{}.{}.{body}", header("webhook-id"), header("webhook-timestamp"));
+    let tag = BASE64_STANDARD.decode(header("webhook-signature").strip_prefix("v1,").unwrap());
+    hmac::verify(&hmac::Key::new(hmac::HMAC_SHA256, b"secret"), signed.as_bytes(), &tag.unwrap())
+        .unwrap();
+    assert_eq!(request.uri, "/in/?token=a%20b");
+    let body: Value = serde_json::from_str(&body).unwrap();
+    let expected = json!({
+        "type": "item_cancelled", "seq": site.driver().machine().seq(), "at": body["at"],
+        "person": "s1", "item": "pottery", "reason": "The kiln broke",
+    });
+    assert_eq!(body, expected);
+}
+
+#[test]
+fn more_notices_than_the_outbox_holds_all_arrive_from_two_nodes() {
+    let receiver = Receiver::start();
+    let people: Vec<_> = (0..12_000).map(|number| format!("s{number}")).collect();
+    let people: Vec<_> = people.iter().map(String::as_str).collect();
+    let site = pottery_class(&receiver.section("a", "/"), &people);
+    let nodes = [site.serve(), site.serve()];
+    cancel(&site, "pottery");
+    eventually("every call", || {
+        // A batch of up to 1,000 entries is taken in whole.
+        assert!(nodes.iter().all(|node| waiting(node, "webhook-a") <= 11_000.0));
+        receiver.calls.lock().len() >= people.len() && receiver.people().len() == people.len()
+    });
+    // A node that stalls past its lease may repeat some, but two at once would repeat all.
+    assert!(receiver.calls.lock().len() < people.len() * 3 / 2);
+}
+
+#[test]
+fn another_node_delivers_what_a_killed_one_left() {
+    let receiver = Receiver::start();
+    receiver.is_down.store(true, Ordering::SeqCst);
+    let site = pottery_class(&receiver.section("a", "/"), &["s1", "s2", "s3"]);
+    let first = site.serve();
+    cancel(&site, "pottery");
+    eventually("a refusal", || tries(&first, "webhook-a", "failed") >= 1.0);
+    let _second = site.serve();
+    drop(first);
+    receiver.is_down.store(false, Ordering::SeqCst);
+    eventually("every call", || receiver.people().len() == 3);
+}
+
+#[test]
+fn what_happens_while_no_server_runs_is_sent_by_the_next() {
+    let receiver = Receiver::start();
+    let site = pottery_class(&receiver.section("a", "/"), &["s1"]);
+    assert!(site.serve().stop().success());
+    cancel(&site, "pottery");
+    let _served = site.serve();
+    eventually("the call", || receiver.people().len() == 1);
+}
