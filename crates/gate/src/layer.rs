@@ -9,7 +9,7 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 use crate::body::{Body, BoxError};
-use crate::{Breaker, Bulkhead, Gate, Repeats, Timeout};
+use crate::{Breaker, Bulkhead, Gate, Repeats, Room, Timeout};
 
 pub(crate) type Answer<E> = Result<Response<Body>, E>;
 
@@ -90,4 +90,4 @@ macro_rules! layers {
     )*};
 }
 
-layers!(Gate, Repeats, Bulkhead, Breaker, Timeout);
+layers!(Room, Gate, Repeats, Bulkhead, Breaker, Timeout);

@@ -2,13 +2,14 @@
 //!
 //! | Guard | Protects against |
 //! |---|---|
+//! | [`Room`] | More people than the service can hold: they wait in order, and see where they stand |
 //! | [`Repeats`] | People who reload a slow page or click twice: the request runs once, and they get its answer |
 //! | [`Bulkhead`] | One slow route or dependency taking every thread or connection |
 //! | [`Timeout`] | Waiting without end |
 //! | [`Breaker`] | Calling a service that keeps failing |
 //! | [`Monitor`] | A session starting an operation that it is already in |
 //!
-//! [`Gate`] is the first four in their proper order, and a [`Pool`] is a limit that bulkheads share.
+//! [`Gate`] is repeats, bulkhead, breaker and timeout in their proper order, and a [`Pool`] is a limit that bulkheads share.
 //!
 //! Clones share their limits and counters. Layers add no errors: a [`Refusal`] becomes a page for a
 //! browser, and `application/problem+json` for anyone else. A handler behind `Repeats` or a
@@ -84,6 +85,7 @@ mod monitor;
 mod names;
 mod refusal;
 mod repeats;
+pub mod room;
 mod stats;
 mod timeout;
 mod visitor;
@@ -96,6 +98,7 @@ pub use layer::Guarded;
 pub use monitor::{Entry, Monitor};
 pub use refusal::{Format, Processed, Refusal};
 pub use repeats::{IGNORED_COOKIES, IGNORED_HEADERS, Merge, Repeats};
+pub use room::Room;
 pub use stats::{Latency, Stats};
 pub use timeout::Timeout;
 pub use visitor::{SESSION_COOKIES, Visitor};

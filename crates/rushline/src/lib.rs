@@ -18,6 +18,7 @@ pub mod notify;
 pub mod problem;
 pub mod proxy;
 pub mod rehearse;
+pub mod room;
 pub mod server;
 pub mod sheets;
 pub mod web;

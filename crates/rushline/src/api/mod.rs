@@ -7,6 +7,7 @@ mod feed;
 mod items;
 mod openapi;
 mod people;
+mod room;
 
 use std::time::Duration;
 
@@ -26,6 +27,7 @@ use crate::{desk::Desk, identity::Sessions, problem::Problem};
 pub struct Api {
     pub desk: Desk,
     pub sessions: Sessions,
+    pub rooms: crate::room::Rooms,
     pub body_timeout: Duration,
 }
 
@@ -40,6 +42,7 @@ pub fn routes() -> Router<Api> {
         .route("/v1/people/{id}/confirm", post(decisions::confirm))
         .route("/v1/batch", post(decisions::batch))
         .route("/v1/journal", get(feed::page))
+        .merge(room::routes())
         .route("/v1/openapi.json", get(openapi::document))
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_such_path)

@@ -12,7 +12,7 @@ use utoipa::{
     },
 };
 
-use super::{decisions, edits, feed, items, people};
+use super::{decisions, edits, feed, items, people, room};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -29,6 +29,10 @@ use super::{decisions, edits, feed, items, people};
         decisions::confirm,
         decisions::batch,
         feed::page,
+        room::show,
+        room::amend,
+        room::reset,
+        room::links,
         crate::server::gate_api::report,
     ),
     components(schemas(ProblemBody)),
@@ -81,7 +85,7 @@ impl IntoResponses for Problems {
             ("400", "`bad_request`"),
             ("401", "`unauthenticated`"),
             ("403", "`forbidden`"),
-            ("404", "`unknown_item`, `unknown_person`"),
+            ("404", "`unknown_item`, `unknown_person`, `no_room`"),
             ("408", "`timeout`"),
             ("409", "A rule refuses it: `full`, `clash`, `credit_limit` and others"),
             ("413", "`too_large`"),

@@ -14,7 +14,9 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
     check::gate::check(&config, &mut findings)?;
     crate::identity::check(&config, &mut findings)?;
     crate::notify::check(&config, &mut findings)?;
-    match context.store_if_any()? {
+    let store = context.store_if_any()?;
+    crate::room::check::check(&config, store.clone(), &mut findings)?;
+    match store {
         None => findings.facts.push("data: none; the store does not exist yet".into()),
         Some(store) => {
             journal::verify(&*store, Ledger::JOURNAL).with_context(|| config.store.unusable())?;

@@ -5,6 +5,7 @@ mod backup;
 mod check;
 mod context;
 mod demo;
+mod explain;
 mod export;
 mod import;
 mod init;
@@ -12,6 +13,7 @@ mod item;
 mod key;
 mod links;
 mod rehearse;
+mod room;
 mod serve;
 mod slots;
 
@@ -58,9 +60,14 @@ enum Command {
     /// Cancel an item
     #[command(subcommand)]
     Item(item::Command),
+    /// See and steer the waiting room, on every node
+    #[command(subcommand)]
+    Room(room::Command),
     /// Create, list and revoke keys for the API
     #[command(subcommand)]
     Key(key::Command),
+    /// Show what a person asked, when, the answer, and who was ahead
+    Explain(explain::Explain),
     /// Replay the journal and check every promise
     Audit(audit::Audit),
     /// Print a personal link for each person, as CSV, or revoke links
@@ -86,7 +93,9 @@ pub fn run() -> ExitCode {
         Command::Export(command) => command.run(&context),
         Command::Slots(command) => command.run(&context),
         Command::Item(command) => command.run(&context),
+        Command::Room(command) => command.run(&context),
         Command::Key(command) => command.run(&context),
+        Command::Explain(command) => command.run(&context),
         Command::Audit(command) => command.run(&context),
         Command::Links(command) => command.run(&context),
         Command::Rehearse(command) => command.run(&context),

@@ -38,6 +38,7 @@ pub struct Config {
     pub sign_in: SignIn,
     pub mail: Option<Mail>,
     pub webhook: Vec<Webhook>,
+    pub room: Option<crate::room::Settings>,
     pub origin: Option<gate::Origin>,
     pub repeats: gate::Repeats,
     pub route: Vec<gate::Route>,
@@ -68,7 +69,8 @@ impl Config {
         let tls = config.tls.iter_mut().flat_map(|tls| [&mut tls.cert, &mut tls.key]);
         let origin = config.origin.iter_mut().flat_map(|origin| &mut origin.ca);
         let outbound = config.outbound.iter_mut().flat_map(|outbound| &mut outbound.ca);
-        tls.chain(origin).chain(outbound).for_each(|file| *file = folder.join(&file));
+        let room = config.room.iter_mut().flat_map(|room| room.files());
+        tls.chain(origin).chain(outbound).chain(room).for_each(|file| *file = folder.join(&file));
         Ok(config)
     }
 
@@ -95,6 +97,7 @@ impl Default for Config {
             sign_in: SignIn::default(),
             mail: None,
             webhook: Vec::new(),
+            room: None,
             origin: None,
             repeats: gate::Repeats::default(),
             route: Vec::new(),

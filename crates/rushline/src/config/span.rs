@@ -1,7 +1,7 @@
 use std::{fmt, str::FromStr, time::Duration};
 
 use jiff::{SignedDuration, SpanRelativeTo};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 
 /// Far enough from any overflow that adding one to a clock is safe.
 const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 366);
@@ -42,6 +42,12 @@ impl TryFrom<String> for Span {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
+    }
+}
+
+impl Serialize for Span {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

@@ -35,6 +35,7 @@ pub(super) struct Routing {
     pub routes: Vec<Route>,
     /// An outside service is told nothing about who calls it.
     pub is_outbound: bool,
+    pub rooms: Option<crate::room::Rooms>,
     pub trusted_proxies: Vec<IpNet>,
     pub body_timeout: Span,
     pub access_log: bool,
@@ -123,7 +124,14 @@ impl Routing {
             let sent = sending.send(Arc::clone(&peer), insist);
             sent.map(move |answer| Ok(answer.unwrap_or_else(|refusal| refusal.response(format))))
         });
-        route.gate.layer(call_origin).call(request)
+        let mut guarded = route.gate.layer(call_origin);
+        match self.rooms.as_ref().and_then(|rooms| rooms.door()) {
+            None => guarded.call(request).left_future(),
+            Some(door) => {
+                let route = (route.plan.room, route.plan.mode);
+                door.before_origin(route, trusted, request, guarded).right_future()
+            }
+        }
     }
 }
 

@@ -31,11 +31,15 @@ use self::{
     origin::{Origin, Target},
     route::{Route, Shared},
 };
-use crate::config::Config;
+use crate::{
+    config::Config,
+    room::{self, Rooms},
+};
 
 /// The site and the outbound services. Clones share them.
 #[derive(Clone, Default)]
 pub struct Proxy {
+    pub rooms: Rooms,
     shared: Shared,
     fronts: Arc<Mutex<Fronts>>,
 }
@@ -52,6 +56,7 @@ pub struct Prepared<'a> {
     pub plan: Plan,
     site: Option<Arc<Origin>>,
     outbound: Vec<Arc<Origin>>,
+    room: Option<room::Prepared>,
 }
 
 impl Proxy {
@@ -67,16 +72,18 @@ impl Proxy {
             origin(&outbound.target).with_context(|| format!("outbound `{}`", outbound.route.name))
         });
         let (site, outbound) = (site.context("origin")?, outbound.collect::<anyhow::Result<_>>()?);
-        Ok(Prepared { config, plan, site, outbound })
+        Ok(Prepared { config, plan, site, outbound, room: room::Prepared::of(config)? })
     }
 
     /// Puts a configuration into effect. Requests under way keep their slots and places.
-    pub fn apply(&self, Prepared { config, plan, site, outbound }: Prepared<'_>) {
+    pub fn apply(&self, Prepared { config, plan, site, outbound, room }: Prepared<'_>) {
+        self.rooms.apply(room);
         let install = |front: Option<&Arc<Front>>, origin, routes, is_outbound| {
             let routing = Arc::new(Routing {
                 origin,
                 routes,
                 is_outbound,
+                rooms: (!is_outbound).then(|| self.rooms.clone()),
                 trusted_proxies: config.trusted_proxies.iter().map(|network| network.0).collect(),
                 body_timeout: config.server.body_timeout,
                 access_log: config.access_log,

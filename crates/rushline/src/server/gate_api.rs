@@ -14,6 +14,8 @@ use crate::{
 #[derive(Serialize, ToSchema)]
 pub struct GateReport {
     routes: Vec<RouteReport>,
+    /// Null if there is none.
+    room: Option<crate::room::Report>,
 }
 
 pub(super) fn routes(proxy: Proxy) -> Router<Api> {
@@ -35,5 +37,5 @@ pub async fn report(
     if let Err(revoked @ DeskError::Unauthenticated) = api.desk.read(&caller, |_, _| ()).await {
         return Err(revoked.into());
     }
-    Ok(Json(GateReport { routes: proxy.report() }))
+    Ok(Json(GateReport { routes: proxy.report(), room: api.rooms.latest().await }))
 }

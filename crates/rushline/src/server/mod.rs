@@ -136,7 +136,14 @@ impl Server {
             serve_privately();
             return seats.loaded(&opened.desk).await;
         };
-        public.serve(Timed(site, console.traffic()), limits.proxied(), config.server, tasks);
+        let site = Timed(site, console.traffic());
+        // The line lives in the store, so a gate with a room cannot start without it.
+        let opened = if config.room.is_some() { Some(seats.open().await?) } else { None };
+        public.serve(site, limits.proxied(), config.server, tasks);
+        if let Some(opened) = opened {
+            serve_privately();
+            return seats.loaded(&opened.desk).await;
+        }
         let (failed, first_attempt) = oneshot::channel();
         let opening = seats.clone().open_when_possible(|| _ = failed.send(()));
         tokio::spawn(tasks.draining.clone().run_until_cancelled_owned(opening));
@@ -164,6 +171,7 @@ impl Server {
             tracing::warn!(connections, "stopping with requests unfinished");
         }
         self.seats.notifier.stop().await;
+        self.proxy.rooms.close().await;
         if let Some(desk) = self.desk() {
             desk.journal().close().await;
         }

@@ -9,6 +9,7 @@ use anyhow::Context;
 use axum::{
     Router,
     extract::Request,
+    middleware::from_fn_with_state,
     response::{IntoResponse, Response},
 };
 use futures_util::FutureExt;
@@ -25,6 +26,7 @@ use crate::{
     notify::Notifier,
     problem::Problem,
     proxy::Proxy,
+    room,
 };
 
 const RETRY: Duration = Duration::from_secs(2);
@@ -48,7 +50,12 @@ pub(super) struct Opened {
 }
 
 impl Seats {
-    pub fn new(config: &Config, proxy: Proxy, health: Arc<Health>, console: Arc<Console>) -> anyhow::Result<Self> {
+    pub fn new(
+        config: &Config,
+        proxy: Proxy,
+        health: Arc<Health>,
+        console: Arc<Console>,
+    ) -> anyhow::Result<Self> {
         let notifier = Arc::new(Notifier::new(config)?);
         health.register(|registry| notifier.register_metrics(registry));
         identity::check(config, &mut Default::default())?;
@@ -68,7 +75,7 @@ impl Seats {
 
     /// Opens the store. Requests then wait while it loads.
     pub async fn open(&self) -> anyhow::Result<&Opened> {
-        self.offer(self.new_api().await?)
+        self.offer(self.new_api().await?).await
     }
 
     pub async fn loaded(&self, desk: &Desk) -> anyhow::Result<()> {
@@ -82,7 +89,7 @@ impl Seats {
             let attempt = async {
                 let api = self.new_api().await?;
                 self.loaded(&api.desk).await?;
-                self.offer(api)
+                self.offer(api).await
             };
             match (attempt.await, failed.take()) {
                 (Ok(_), _not_failed) => return,
@@ -115,16 +122,25 @@ impl Seats {
         Ok(Api {
             desk: Desk::open(store)?,
             sessions: Sessions::new(&self.config, signer),
+            rooms: self.proxy.rooms.clone(),
             body_timeout: self.config.server.body_timeout.0,
         })
     }
 
-    fn offer(&self, api: Api) -> anyhow::Result<&Opened> {
+    async fn offer(&self, api: Api) -> anyhow::Result<&Opened> {
+        let health = self.health.clone();
+        let ground = room::Ground {
+            store: api.desk.journal().store().clone(),
+            origin: self.proxy.site().as_ref().map(Arc::downgrade).unwrap_or_default(),
+            register: Box::new(move |add| health.register(add)),
+        };
+        api.rooms.start(ground).await?;
         let (desk, sign_in) = (api.desk.clone(), identity::routes(&self.config, api.clone())?);
         self.notifier.start(&desk);
         self.health.register(|registry| desk.register_metrics(registry));
         self.console.open(api.clone());
         let public = api::routes().with_state(api.clone()).merge(sign_in);
+        let public = public.layer(from_fn_with_state(api.clone(), room::before_own_routes));
         let private =
             api::routes().merge(super::gate_api::routes(self.proxy.clone())).with_state(api);
         Ok(self.opened.get_or_init(|| Opened { desk, public, private }))

@@ -38,7 +38,9 @@ impl Link {
             return Poll::Ready(Err(malformed("headers are longer than 256 KiB")));
         }
         // Starting over, where that is possible, keeps to memory that is still in the cache.
-        if !self.buffer.try_reclaim(SMALL_READ) && self.buffer.capacity() - self.buffer.len() < SMALL_READ / 2 {
+        if !self.buffer.try_reclaim(SMALL_READ)
+            && self.buffer.capacity() - self.buffer.len() < SMALL_READ / 2
+        {
             self.buffer.reserve(if self.flowing { LARGE_READ } else { SMALL_READ });
         }
         if ready!(pin!(self.io.read_buf(&mut self.buffer)).poll(cx))? == 0 {

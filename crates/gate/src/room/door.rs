@@ -1,0 +1,222 @@
+//! The room as a layer: its own paths, and what it answers in the site's place.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, LOCATION, RETRY_AFTER};
+use http::request::Parts;
+use http::{HeaderValue, Method, Request, Response, StatusCode};
+
+use super::notice::{Notice, State};
+use super::page::{Language, Scene};
+use super::token::{Cookie, LINK_PATH};
+use super::visit::{Verdict, Visit};
+use super::{Arrival, Command, Room};
+use crate::layer::{Answer, Guard, Next};
+use crate::{Body, Format, Visitor};
+
+const STATUS: &str = "/.rushline/status";
+const LEAVE: &str = "/.rushline/leave";
+const LOGO: &str = "/.rushline/logo";
+/// The rest of the path is where the visitor is going.
+const JOIN: &str = "/.rushline/join/";
+const PROBLEM: &str = "application/problem+json";
+
+impl Guard for Room {
+    async fn guard<N: Next>(self, mut request: Request<Body>, next: N) -> Answer<N::Error> {
+        let arrival = request.extensions_mut().remove::<Arrival>().unwrap_or_default();
+        let is_own = Self::owns(request.uri().path());
+        if arrival.skips && !is_own {
+            return next.run(request).await;
+        }
+        let mut visit = Visit::new(&self, arrival, &request);
+        let mut response = if is_own {
+            visit.own_path(&request.into_parts().0).await
+        } else {
+            let verdict = visit.ask().await;
+            if let Some(token) = visit.token.filter(|_| visit.arrival.person.is_none()) {
+                request.extensions_mut().get_or_insert_with(|| Visitor::new(token));
+            }
+            if matches!(verdict, Verdict::Wait(_)) {
+                self.0.held.fetch_add(1, Relaxed);
+            }
+            match verdict {
+                Verdict::Wait(notice) if !visit.arrival.is_observed => {
+                    visit.hold(&request.into_parts().0, &notice)
+                }
+                // Boxed, or every poll would carry the space for a call to the site.
+                Verdict::Provisional(ticket) => {
+                    visit.holding(ticket, Box::pin(next.run(request))).await?
+                }
+                Verdict::Pass | Verdict::Wait(_) => Box::pin(next.run(request)).await?,
+            }
+        };
+        if let Some(token) = visit.issued {
+            let is_https = self.0.is_https || visit.arrival.is_https;
+            let cookie = if is_https { Cookie::Secure } else { Cookie::Plain };
+            let headers = response.headers_mut();
+            self.secret().hand_over(token, visit.is_read.then_some(cookie), headers);
+            headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+            // A CDN obeys these first, and would hand everyone the same pass.
+            for name in ["cdn-cache-control", "surrogate-control", "x-accel-expires"] {
+                headers.remove(name);
+            }
+        }
+        Ok(response)
+    }
+}
+
+impl Room {
+    /// Whether the room answers this path itself.
+    pub fn owns(path: &str) -> bool {
+        path.starts_with("/.rushline/")
+            && ([STATUS, LEAVE, LOGO].contains(&path)
+                || path.starts_with(JOIN)
+                || path.starts_with(LINK_PATH))
+    }
+}
+
+impl Visit<'_> {
+    async fn own_path(&mut self, request: &Parts) -> Response<Body> {
+        let target = target_of(request);
+        match request.uri.path() {
+            LEAVE if request.method == Method::POST => self.leave(request).await,
+            LEAVE => wrong_method("POST"),
+            _ if !self.is_read => wrong_method("GET, HEAD"),
+            STATUS => self.status(request).await,
+            LOGO => self.room.0.look.logo_response(),
+            path if path.starts_with(JOIN) => {
+                self.join(request, target.get(JOIN.len() - 1..).unwrap_or("/"))
+            }
+            _ => self.skip(request, target.get(LINK_PATH.len()..).unwrap_or_default()).await,
+        }
+    }
+
+    async fn status(&mut self, request: &Parts) -> Response<Body> {
+        let notice = self.poll().await;
+        let asks =
+            |word| request.uri.query().is_some_and(|query| query.split('&').any(|it| it == word));
+        if self.format == Format::Page {
+            return self.page(request, StatusCode::OK, Scene::detached(&notice, asks("unsent")));
+        }
+        let json = if asks("parts") {
+            let scene = Scene::detached(&notice, asks("unsent"));
+            self.room.0.look.parts(&scene, Language::of(&request.headers), &self.arrival)
+        } else {
+            notice.to_json()
+        };
+        answer(StatusCode::OK, "application/json", json)
+    }
+
+    async fn leave(&self, request: &Parts) -> Response<Body> {
+        if request.headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site") {
+            let problem = r#"{"status":403,"code":"forbidden","title":"Forbidden","detail":"Another site cannot give up your place."}"#;
+            return answer(StatusCode::FORBIDDEN, PROBLEM, problem);
+        }
+        if let Some(ticket) = self.ticket()
+            && self.room.keeper().decide(Command::Leave(ticket)).await.is_err()
+        {
+            return self.unavailable(request);
+        }
+        let notice = Notice::plain(State::Left, 0);
+        match self.format {
+            Format::Page => self.page(request, StatusCode::OK, Scene::ended(&notice, "/")),
+            Format::Problem => answer(StatusCode::OK, "application/json", notice.to_json()),
+        }
+    }
+
+    /// A browser comes here with its new cookie, or shows that it does not keep one.
+    fn join(&self, request: &Parts, target: &str) -> Response<Body> {
+        if self.ticket().is_some() {
+            return redirect(target);
+        }
+        let notice = Notice::plain(State::New, 0);
+        self.page(request, notice.refusal().0, Scene::ended(&notice, &local(target)))
+    }
+
+    async fn skip(&mut self, request: &Parts, rest: &str) -> Response<Body> {
+        let (sealed, target) = rest.split_at(rest.find('/').unwrap_or(0));
+        let (line, now) = self.room.keeper().view();
+        let Some(link) = self.room.secret().open_link(sealed, target, &line, now) else {
+            let notice = Notice::plain(State::BadLink, 0);
+            return self.refuse(request, &notice, Scene::ended(&notice, "/"));
+        };
+        drop(line);
+        let ticket = self.ticket().unwrap_or_else(|| self.issue());
+        match self.room.keeper().decide(Command::Invite { link, ticket }).await {
+            Ok(()) => redirect(target),
+            Err(_) => self.unavailable(request),
+        }
+    }
+
+    fn unavailable(&self, request: &Parts) -> Response<Body> {
+        let mut response = match self.format {
+            Format::Page => {
+                let notice = Notice::plain(State::StoreDown, 0);
+                self.page(request, StatusCode::SERVICE_UNAVAILABLE, Scene::ended(&notice, "/"))
+            }
+            Format::Problem => {
+                let problem = r#"{"status":503,"code":"store_down","title":"Service Unavailable","detail":"The line cannot be changed just now. Try again shortly."}"#;
+                answer(StatusCode::SERVICE_UNAVAILABLE, PROBLEM, problem)
+            }
+        };
+        response.headers_mut().insert(RETRY_AFTER, 2.into());
+        response
+    }
+
+    fn hold(&self, request: &Parts, notice: &Notice) -> Response<Body> {
+        if notice.state == State::New && self.is_read && self.format == Format::Page {
+            return redirect(&format!("{}{}", JOIN.trim_end_matches('/'), target_of(request)));
+        }
+        let scene = if self.is_read { Scene::in_place(notice) } else { Scene::unsent(notice) };
+        let mut response = self.refuse(request, notice, scene);
+        response.headers_mut().insert(RETRY_AFTER, u16::from(notice.retry_after).into());
+        response
+    }
+
+    fn refuse(&self, request: &Parts, notice: &Notice, scene: Scene<'_>) -> Response<Body> {
+        match self.format {
+            Format::Page => self.page(request, notice.refusal().0, scene),
+            Format::Problem => answer(notice.refusal().0, PROBLEM, notice.to_problem()),
+        }
+    }
+
+    fn page(&self, request: &Parts, status: StatusCode, scene: Scene<'_>) -> Response<Body> {
+        self.room.0.look.page(status, &scene, Language::of(&request.headers), &self.arrival)
+    }
+}
+
+pub(super) fn answer(
+    status: StatusCode,
+    kind: &'static str,
+    body: impl Into<Body>,
+) -> Response<Body> {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
+}
+
+fn target_of(request: &Parts) -> &str {
+    request.uri.path_and_query().map_or("/", |target| target.as_str())
+}
+
+/// A path that no browser takes for another site's address, as it would `//elsewhere.example`.
+fn local(target: &str) -> String {
+    let looks_foreign = matches!(target.as_bytes(), [_, b'/' | b'\\', ..]);
+    format!("{}{target}", if looks_foreign { "/." } else { "" })
+}
+
+fn redirect(target: &str) -> Response<Body> {
+    let mut response = answer(StatusCode::TEMPORARY_REDIRECT, "text/plain", Body::empty());
+    let location = HeaderValue::try_from(local(target));
+    response.headers_mut().insert(LOCATION, location.unwrap_or(HeaderValue::from_static("/")));
+    response
+}
+
+fn wrong_method(allowed: &'static str) -> Response<Body> {
+    let problem = r#"{"status":405,"code":"method_not_allowed","title":"Method Not Allowed","detail":"The Allow header lists what this path takes."}"#;
+    let mut response = answer(StatusCode::METHOD_NOT_ALLOWED, PROBLEM, problem);
+    response.headers_mut().insert(ALLOW, HeaderValue::from_static(allowed));
+    response
+}

@@ -1,0 +1,314 @@
+//! Who is inside and who waits. No I/O, no clock and no randomness of its own.
+
+mod decide;
+mod event;
+mod pace;
+mod places;
+mod replay;
+mod rules;
+mod tree;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::event::{Command, Event, Sighting};
+pub(crate) use self::rules::millis;
+pub use self::rules::{Admission, Amendment, Overrides, Rules, time_of};
+use self::{
+    pace::Pace,
+    places::{Place, Places},
+    tree::{Entry, Tree},
+};
+
+/// Milliseconds since 1970 began in UTC.
+pub type Time = i64;
+
+/// How long a first request holds a slot, for its sender to return the pass.
+pub(crate) const PROVISIONAL: Time = 5000;
+/// How long after a pass has ended a form is still let through.
+const GRACE: Time = 120_000;
+/// With less than this left, a sighting cannot wait to be stored with the others.
+const CLOSE_CALL: Time = 2500;
+const QUICKEST_POLL: u8 = 2;
+const SLOWEST_POLL: u8 = 60;
+
+/// One visitor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Ticket(pub u64);
+
+/// The state of a room. It changes only by [`Event`]s, and cloning it costs next to nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Line {
+    rules: Rules,
+    overrides: Overrides,
+    places: Places,
+    next_number: u64,
+    /// By ticket.
+    passes: Tree<Pass>,
+    /// The ticket that each link in use has let in.
+    links: Tree<u64>,
+    /// Links of another generation are void.
+    generation: u32,
+    awaits_draw: bool,
+    draw: Option<Draw>,
+    /// The node that cannot reach the origin.
+    origin_down_for: Option<u64>,
+    /// When one node last reached the origin although another could not.
+    origin_disputed_at: Time,
+    pace: Pace,
+    /// The time of the last event, and each clock's reading then.
+    at: Time,
+    /// Stands still while the room is not running.
+    place_clock: Time,
+    /// Also stands still while passes cannot be used.
+    pass_clock: Time,
+    #[serde(skip)]
+    events: Vec<Event>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Pass {
+    kind: Kind,
+    until: Time,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum Kind {
+    Provisional,
+    /// The place is theirs again if they miss their turn.
+    Called(u64, Place),
+    /// A guest came by a link, and takes no slot.
+    Inside {
+        ends: Time,
+        link: Option<u64>,
+    },
+    Ended,
+}
+
+impl Entry for Pass {
+    fn counts(&self) -> bool {
+        !matches!(self.kind, Kind::Ended | Kind::Inside { link: Some(_), .. })
+    }
+
+    fn due(&self) -> Time {
+        self.until
+    }
+}
+
+/// The shuffle at opening time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Draw {
+    /// When it was made.
+    pub at: Time,
+    /// People stand in the order of BLAKE3 over this and their ticket, both big-endian.
+    pub seed: u64,
+    /// How many were shuffled.
+    pub people: u32,
+}
+
+/// Where one visitor stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// No pass and no place.
+    Outside,
+    /// Has a place, and is passed over until they [arrive](Command::Arrive) again.
+    Asleep,
+    /// In line.
+    Waiting(Position),
+    /// Has a pass, or a slot waits for them.
+    Inside {
+        /// Whether the slot is soon lost unless this is [seen](Line::see).
+        is_urgent: bool,
+    },
+}
+
+/// A place in line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// The people in front who are awake.
+    pub ahead: u32,
+    /// How much of the way they have come, from 0 to 100.
+    pub progress: u8,
+    /// Whether they soon count as asleep unless this is [seen](Line::see).
+    pub is_urgent: bool,
+    silence: Time,
+    every: u8,
+}
+
+impl Position {
+    /// Whether a poll now, with the next within `every` seconds, tells the line anything new.
+    pub fn is_news(self, every: u8) -> bool {
+        every > self.every || self.silence + 1000 >= Time::from(self.every) * 1000 / 3
+    }
+}
+
+/// Why nobody is being let in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hold {
+    /// The operator has stopped everything.
+    Stopped,
+    /// It is not yet opening time.
+    Early,
+    /// The operator has paused admission.
+    Paused,
+    /// The service cannot be reached.
+    OriginDown,
+}
+
+/// How many people are where.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Census {
+    /// The capacity in effect.
+    pub capacity: u32,
+    /// The slots that are taken or reserved.
+    pub inside: u32,
+    /// Of those, the ones reserved for someone who has not come yet.
+    pub called: u32,
+    /// People who came by a link, on top of the capacity.
+    pub guests: u32,
+    /// People in line.
+    pub waiting: u32,
+    /// People who have gone silent, and still have a place.
+    pub asleep: u32,
+}
+
+impl Line {
+    /// The rules, before any overrides.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// What the operator has changed.
+    pub fn overrides(&self) -> &Overrides {
+        &self.overrides
+    }
+
+    /// The last shuffle.
+    pub fn draw(&self) -> Option<Draw> {
+        self.draw
+    }
+
+    /// The time of the last event, while anyone would be the worse for an outage.
+    pub fn busy_at(&self) -> Option<Time> {
+        (self.passes.len() > 0 || self.waiting() > 0).then_some(self.at)
+    }
+
+    /// Takes time in proportion to the number inside.
+    pub fn census(&self) -> Census {
+        let called = self.passes.counting().filter(|(_, it)| matches!(it.kind, Kind::Called(..)));
+        Census {
+            capacity: self.capacity(),
+            inside: self.passes.counted(),
+            called: called.count() as u32,
+            guests: self.links.len(),
+            waiting: self.waiting(),
+            asleep: self.places.in_order.len() - self.waiting(),
+        }
+    }
+
+    /// Where a visitor stands.
+    pub fn standing(&self, ticket: Ticket, now: Time) -> Standing {
+        let (place_clock, pass_clock) = self.clocks(now);
+        match self.passes.get(ticket.0) {
+            None | Some(Pass { kind: Kind::Ended, .. }) => {}
+            Some(Pass { kind, until }) => {
+                let is_new = !matches!(kind, Kind::Inside { .. });
+                return Standing::Inside { is_urgent: is_new || until - pass_clock < CLOSE_CALL };
+            }
+        }
+        match self.places.number(ticket).and_then(|number| self.places.in_order.ranked(number)) {
+            None => Standing::Outside,
+            Some((place, _)) if !place.is_awake => Standing::Asleep,
+            Some((place, ahead)) => Standing::Waiting(Position {
+                ahead,
+                progress: place.progress(ahead),
+                is_urgent: place.due() - place_clock < CLOSE_CALL,
+                silence: place_clock - place.seen(),
+                every: place.every,
+            }),
+        }
+    }
+
+    /// Whether a slot is reserved for them that they have not yet turned into a pass.
+    pub fn is_unclaimed(&self, ticket: Ticket) -> bool {
+        matches!(
+            self.passes.get(ticket.0),
+            Some(Pass { kind: Kind::Provisional | Kind::Called(..), .. })
+        )
+    }
+
+    /// Whether their pass ended a moment ago.
+    pub fn is_in_grace(&self, ticket: Ticket) -> bool {
+        matches!(self.passes.get(ticket.0), Some(Pass { kind: Kind::Ended, .. }))
+    }
+
+    /// Why nobody is being let in, if that is so.
+    pub fn hold(&self) -> Option<Hold> {
+        match self.overrides.admission {
+            Admission::Stopped => Some(Hold::Stopped),
+            _ if self.awaits_draw => Some(Hold::Early),
+            Admission::Paused => Some(Hold::Paused),
+            Admission::Open => self.origin_down_for.map(|_| Hold::OriginDown),
+        }
+    }
+
+    /// Whether a newcomer would go straight in.
+    pub fn is_free(&self) -> bool {
+        self.free_slots() > 0 && self.waiting() == 0
+    }
+
+    /// Whether every place is taken.
+    pub fn is_full(&self) -> bool {
+        self.places.in_order.len() >= self.rules.places
+    }
+
+    /// The people in line who are awake.
+    pub fn waiting(&self) -> u32 {
+        self.places.in_order.counted()
+    }
+
+    /// How many people a second have lately gone in from the line, if that is known.
+    pub fn rate(&self) -> Option<f64> {
+        self.pace.rate().filter(|_| self.hold().is_none())
+    }
+
+    /// The seconds within which to poll again: a small part of the shortest likely wait.
+    pub fn poll_every(&self, ahead: u32, now: Time) -> u8 {
+        let extra = match self.rules.opens.filter(|_| self.awaits_draw) {
+            // Any of them may be drawn first, but a crowd cannot all ask at once.
+            Some(opens) => ((time_of(opens) - now) / 4000).max(Time::from(self.waiting() / 5000)),
+            None => {
+                let brisk = (f64::from(self.capacity()) / 60.0).max(2.0);
+                (f64::from(ahead) / self.pace.rate().unwrap_or(0.0).max(brisk) / 8.0) as Time
+            }
+        };
+        QUICKEST_POLL + extra.clamp(0, Time::from(SLOWEST_POLL - QUICKEST_POLL)) as u8
+    }
+
+    pub(crate) fn generation(&self) -> u32 {
+        self.generation
+    }
+
+    fn capacity(&self) -> u32 {
+        self.overrides.capacity.unwrap_or(self.rules.capacity)
+    }
+
+    fn free_slots(&self) -> u32 {
+        if self.hold().is_some() {
+            0
+        } else {
+            self.capacity().saturating_sub(self.passes.counted())
+        }
+    }
+
+    fn passes_are_frozen(&self) -> bool {
+        self.origin_down_for.is_some() || self.overrides.admission == Admission::Stopped
+    }
+
+    /// The readings of the place clock and the pass clock.
+    fn clocks(&self, now: Time) -> (Time, Time) {
+        let elapsed = now.saturating_sub(self.at).max(0);
+        let for_passes = if self.passes_are_frozen() { 0 } else { elapsed };
+        (self.place_clock + elapsed, self.pass_clock + for_passes)
+    }
+}

@@ -1,0 +1,148 @@
+//! Applies events. This cannot fail, and makes no choices.
+
+use super::decide::next_poll_within;
+use super::tree::{Entry, Tree};
+use super::{
+    Draw, Event, GRACE, Kind, Line, PROVISIONAL, Pace, Pass, Place, Places, Ticket, Time, millis,
+    time_of,
+};
+
+impl Line {
+    /// Applies an event that was decided at `at`, here or elsewhere.
+    pub fn replay(&mut self, event: &Event, at: Time) {
+        if !matches!(event, Event::Interrupted) {
+            self.advance(at);
+        }
+        self.at = self.at.max(at);
+        let (place_clock, pass_clock) = (self.place_clock, self.pass_clock);
+        match *event {
+            Event::Tick | Event::Interrupted => {}
+            Event::Configured { rules } => {
+                self.rules = rules;
+                self.awaits_draw |= rules.opens.is_some_and(|opens| time_of(opens) > at);
+            }
+            Event::Amended { ref overrides } => self.overrides = overrides.clone(),
+            Event::Reset { everyone } => self.reset(everyone),
+            Event::Drawn { seed } => {
+                let people = self.places.in_order.len();
+                self.places.shuffle(seed, self.next_number);
+                self.next_number += u64::from(people);
+                (self.awaits_draw, self.draw) = (false, Some(Draw { at, seed, people }));
+            }
+            Event::Origin { node, is_down } => {
+                if self.origin_down_for.is_some_and(|other| other != node) {
+                    self.origin_disputed_at = at;
+                }
+                self.origin_down_for = is_down.then_some(node);
+            }
+            Event::Tried { ticket } => {
+                let until = pass_clock + PROVISIONAL;
+                self.passes.insert(ticket.0, Pass { kind: Kind::Provisional, until });
+            }
+            Event::Entered { ref tickets } => tickets.iter().for_each(|&it| self.enter(it, None)),
+            Event::Invited { link, ticket } => {
+                if let Some(earlier) = self.links.get(link) {
+                    self.passes.remove(earlier);
+                }
+                self.give_up_place(ticket);
+                self.links.insert(link, ticket.0);
+                self.enter(ticket, Some(link));
+            }
+            Event::Extended { ticket, millis } => {
+                let extend =
+                    |pass: Pass| Pass { until: pass.until.max(pass_clock + millis), ..pass };
+                self.passes.update(ticket.0, |pass| pass.map(extend));
+            }
+            Event::Joined { ticket, every } => {
+                let place = Place::new(ticket, self.waiting(), every, place_clock);
+                self.places.add(self.next_number, place);
+                self.next_number += 1;
+            }
+            Event::Seen { every, ref places } => {
+                for &number in places {
+                    self.places.change(number, |place| place.polled(every, place_clock));
+                }
+            }
+            Event::Called { ref places } => places.iter().for_each(|&number| self.call(number)),
+            Event::Silent { ref places } => {
+                for &number in places {
+                    match self.places.in_order.get(number) {
+                        Some(Place { is_awake: true, .. }) => {
+                            self.places.change(number, Place::asleep)
+                        }
+                        _ => _ = self.places.remove(number),
+                    }
+                }
+            }
+            Event::Lapsed { ref tickets } => tickets.iter().for_each(|&it| self.end_pass(it)),
+            Event::Left { ticket } => {
+                self.end_pass(ticket);
+                self.give_up_place(ticket);
+            }
+        }
+    }
+
+    fn advance(&mut self, at: Time) {
+        let (place_clock, pass_clock) = self.clocks(at);
+        if self.waiting() == 0 || self.awaits_draw {
+            self.pace = Pace::default();
+        } else if self.hold().is_none() {
+            self.pace.advance(place_clock - self.place_clock);
+        }
+        (self.place_clock, self.pass_clock) = (place_clock, pass_clock);
+    }
+
+    fn enter(&mut self, ticket: Ticket, link: Option<u64>) {
+        let (clock, rules) = (self.pass_clock, self.rules);
+        self.passes.update(ticket.0, |pass| {
+            let (ends, link) = match pass.map(|pass| pass.kind) {
+                Some(Kind::Inside { ends, link }) => (ends, link),
+                _ => (clock + millis(rules.longest), link),
+            };
+            let until = ends.min(clock + millis(rules.idle));
+            Some(Pass { kind: Kind::Inside { ends, link }, until })
+        });
+    }
+
+    fn call(&mut self, number: u64) {
+        let Some(place) = self.places.remove(number) else { return };
+        // Someone who was far back may have been told to wait for longer than a turn lasts.
+        let next_poll = place.seen() + next_poll_within(place.every) - self.place_clock;
+        let until = self.pass_clock + millis(self.rules.turn).max(next_poll);
+        self.passes.insert(place.ticket.0, Pass { kind: Kind::Called(number, place), until });
+    }
+
+    fn end_pass(&mut self, ticket: Ticket) {
+        let Some(pass) = self.passes.remove(ticket.0) else { return };
+        if pass.counts() && self.hold().is_none() && !matches!(pass.kind, Kind::Provisional) {
+            self.pace.free_one();
+        }
+        match pass.kind {
+            Kind::Provisional | Kind::Ended => {}
+            Kind::Called(number, place) => self.places.add(number, place.asleep()),
+            Kind::Inside { link, .. } => {
+                if let Some(link) = link {
+                    self.links.remove(link);
+                }
+                let until = self.pass_clock + GRACE;
+                self.passes.insert(ticket.0, Pass { kind: Kind::Ended, until });
+            }
+        }
+    }
+
+    fn give_up_place(&mut self, ticket: Ticket) {
+        if let Some(number) = self.places.number(ticket) {
+            self.places.remove(number);
+        }
+    }
+
+    fn reset(&mut self, everyone: bool) {
+        let stays = |pass: &Pass| !everyone && !matches!(pass.kind, Kind::Called(..));
+        self.passes = self.passes.iter().filter(|(_, pass)| stays(pass)).collect();
+        self.places = Places::default();
+        if everyone {
+            self.links = Tree::default();
+            self.generation = self.generation.wrapping_add(1);
+        }
+    }
+}

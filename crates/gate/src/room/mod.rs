@@ -1,0 +1,147 @@
+//! A waiting room: a set number of people are inside, and the rest stand in one line.
+//!
+//! ```
+//! use axum::{Router, body::Body, http::Request, routing::get};
+//! use rushline_gate::room::Room;
+//! use tower::ServiceExt;
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! let room = Room::new(1);
+//! let app = Router::new().route("/", get("Tickets")).layer(room.clone());
+//!
+//! let visit = || app.clone().oneshot(Request::new(Body::empty()));
+//! assert_eq!(visit().await.unwrap().status(), 200);
+//! assert_eq!(visit().await.unwrap().status(), 429);
+//! assert_eq!(room.census().inside, 1);
+//! # }
+//! ```
+//!
+//! Put it around the whole application, outside the other guards: it answers some paths under
+//! `/.rushline/` itself. [`Room::new`] keeps the line in memory. To keep it elsewhere, implement
+//! [`Keeper`] around a [`Line`], which does no I/O and changes only by [`Event`]s.
+
+mod door;
+mod keeper;
+mod line;
+mod notice;
+mod page;
+mod token;
+mod visit;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+
+pub use self::keeper::{Decision, Keeper, Undecided};
+pub use self::line::{
+    Admission, Amendment, Census, Command, Draw, Event, Hold, Line, Overrides, Position, Rules,
+    Sighting, Standing, Ticket, Time, time_of,
+};
+pub use self::page::{BadTemplate, Language, Look};
+pub use self::token::Secret;
+
+/// The waiting room, as a layer. Clones share one line.
+#[derive(Clone)]
+pub struct Room(Arc<Settings>);
+
+#[derive(Clone)]
+struct Settings {
+    keeper: Arc<dyn Keeper>,
+    secret: Secret,
+    look: Look,
+    is_https: bool,
+    held: Arc<AtomicU64>,
+}
+
+/// What the application knows about a request. Put it in the request's extensions, in a layer
+/// outside the room, for the room's own paths too.
+#[derive(Clone, Default)]
+pub struct Arrival {
+    /// The request goes through as if there were no room.
+    pub skips: bool,
+    /// The request goes through in any case, and is counted as if it had not.
+    pub is_observed: bool,
+    /// The request came over HTTPS. See [`Room::https`].
+    pub is_https: bool,
+    /// Who is signed in. They have one place, however many browsers they open.
+    pub person: Option<String>,
+    /// They cannot line up before this, and see a countdown.
+    pub not_before: Option<SystemTime>,
+    /// More for the waiting page, which is asked for again at each of its polls.
+    pub aside: Option<Aside>,
+}
+
+/// Writes a fragment of HTML. It goes into the page as it is, so it must escape any user's text.
+pub type Aside = Arc<dyn Fn(Language) -> String + Send + Sync>;
+
+impl Room {
+    /// A room for `capacity` people, with the other defaults of [`Rules::new`].
+    pub fn new(capacity: u32) -> Self {
+        Self::with_rules(Rules::new(capacity))
+    }
+
+    /// A room whose line is in memory.
+    pub fn with_rules(rules: Rules) -> Self {
+        let keeper = keeper::InMemory::new();
+        drop(keeper.decide(Command::Configure(rules)));
+        Self::kept_by(Arc::new(keeper), Secret::new(rand::random()))
+    }
+
+    /// A room whose line is kept elsewhere.
+    pub fn kept_by(keeper: Arc<dyn Keeper>, secret: Secret) -> Self {
+        let (look, held) = (Look::default(), Arc::default());
+        Self(Arc::new(Settings { keeper, secret, look, is_https: false, held }))
+    }
+
+    /// Changes the waiting page.
+    #[must_use]
+    pub fn look(mut self, look: Look) -> Self {
+        Arc::make_mut(&mut self.0).look = look;
+        self
+    }
+
+    /// Says that visitors come over HTTPS, so that the cookie can be `SameSite=None; Secure`. Without
+    /// that, someone who returns from a sign-in or payment page by POST comes without their pass.
+    #[must_use]
+    pub fn https(mut self, is_https: bool) -> Self {
+        Arc::make_mut(&mut self.0).is_https = is_https;
+        self
+    }
+
+    /// Changes the capacity, pauses or stops admission, or posts a message.
+    pub async fn amend(&self, amendment: Amendment) -> Result<(), Undecided> {
+        self.keeper().decide(Command::Amend(amendment)).await
+    }
+
+    /// The path of a link that skips the line and leads to `target`. See [`Secret::link`].
+    pub fn link(&self, lasts: Duration, target: &str) -> String {
+        let (line, now) = self.keeper().view();
+        self.secret().link(&line, now + line::millis(lasts), target)
+    }
+
+    /// How many people are where.
+    pub fn census(&self) -> Census {
+        self.keeper().view().0.census()
+    }
+
+    /// How many requests for the site were told to wait, or when observed, would have been.
+    pub fn held(&self) -> u64 {
+        self.0.held.load(Relaxed)
+    }
+
+    /// The keeper of its line, which takes any other [`Command`].
+    pub fn keeper(&self) -> &dyn Keeper {
+        &*self.0.keeper
+    }
+
+    fn secret(&self) -> &Secret {
+        &self.0.secret
+    }
+}
+
+impl fmt::Debug for Room {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_tuple("Room").field(&self.census()).finish()
+    }
+}

@@ -1,0 +1,133 @@
+//! The pieces of the page that change. The page and its script's polls get the same ones.
+
+use std::fmt::{self, Write};
+
+use super::{Arrival, Language, Look, Scene, State, Then};
+
+pub(super) struct Parts {
+    /// Plain text. The others are HTML.
+    pub title: String,
+    heading: String,
+    position: String,
+    estimate: String,
+    message: String,
+    aside: String,
+    advice: String,
+    action: String,
+    offline: &'static str,
+}
+
+impl Parts {
+    pub fn of(look: &Look, scene: &Scene<'_>, language: Language, arrival: &Arrival) -> Self {
+        let (notice, words) = (scene.notice, language.words());
+        let is_unsent = scene.then == Then::Unsent;
+        let (heading, advice) = match notice.state {
+            State::New if is_unsent => words.busy,
+            State::New => words.cookies,
+            State::Early if notice.has_place => words.early,
+            State::Early => words.not_yet,
+            State::Waiting if notice.has_place => words.waiting,
+            State::Waiting => words.busy,
+            State::Paused => words.paused,
+            State::Stopped => words.stopped,
+            State::OriginDown => words.origin_down,
+            State::StoreDown if scene.goes_on() => words.busy,
+            State::StoreDown => words.failed,
+            State::LineFull => words.line_full,
+            State::Inside if is_unsent => (words.inside.0, words.send_again),
+            State::Inside => words.inside,
+            State::Left => words.left,
+            State::BadLink => words.bad_link,
+        };
+        let mut position = String::new();
+        if let Some(ahead) = notice.ahead {
+            position = format!("<p>{}</p>", language.ahead(ahead, "<strong>", "</strong>"));
+        }
+        if let Some(progress) = notice.progress {
+            let label = words.progress;
+            position += &format!(
+                r#"<progress max="100" value="{progress}" aria-label="{label}"></progress>"#
+            );
+        }
+        if let Some(seconds) = notice.opens_in {
+            let (label, (hours, minutes)) = (words.opens_in, (seconds / 3600, seconds / 60 % 60));
+            let clock = format!("{hours}:{minutes:02}:{:02}", seconds % 60);
+            position = format!(
+                r#"<p>{label} <strong role="timer" data-seconds="{seconds}">{clock}</strong></p>"#
+            );
+        }
+        let estimate = match (notice.wait_seconds, notice.state) {
+            (Some(seconds), _) => language.estimate(seconds),
+            (None, State::Waiting) if notice.has_place => words.no_estimate.into(),
+            (None, _) => String::new(),
+        };
+        let link = |to: &str, label| format!(r#"<a href="{}">{label}</a>"#, escaped(to));
+        let action = match (scene.then, notice.state) {
+            (Then::Stay(to), State::New) => link(to, words.try_again),
+            (Then::Stay(to), _) => link(to, words.to_site),
+            (_, State::Inside) => link("/", words.to_site),
+            _ if notice.has_place => format!(
+                r#"<form method="post" action="/.rushline/leave"><button>{}</button></form>"#,
+                words.leave
+            ),
+            _ => String::new(),
+        };
+        let mut title = match (notice.ahead, notice.state) {
+            (Some(ahead), State::Waiting) => language.ahead(ahead, "", ""),
+            _ => heading.into(),
+        };
+        if !look.name.is_empty() {
+            title = format!("{title} · {}", look.name);
+        }
+        let warning = if is_unsent { words.unsent } else { "" };
+        let aside = arrival.aside.as_ref().filter(|_| scene.goes_on());
+        Self {
+            title,
+            heading: format!("<h1>{heading}</h1>{}", paragraph(warning)),
+            position,
+            estimate: paragraph(&estimate),
+            message: paragraph(&escaped(notice.message.as_ref().unwrap_or(&look.message))),
+            aside: aside.map(|write| write(language)).unwrap_or_default(),
+            advice: paragraph(advice),
+            action,
+            offline: words.offline,
+        }
+    }
+
+    pub fn by_id(&self) -> [(&'static str, &str); 7] {
+        [
+            ("rushline-heading", &self.heading),
+            ("rushline-position", &self.position),
+            ("rushline-estimate", &self.estimate),
+            ("rushline-message", &self.message),
+            ("rushline-advice", &self.advice),
+            ("rushline-aside", &self.aside),
+            ("rushline-action", &self.action),
+        ]
+    }
+
+    pub fn write(&self, html: &mut String, scene: &Scene<'_>) -> fmt::Result {
+        let then = match scene.then {
+            Then::Reload => "reload",
+            Then::Unsent => "unsent",
+            Then::Offer | Then::Stay(_) => "stay",
+        };
+        write!(html, r#"<div id="rushline" data-then="{then}">"#)?;
+        for (id, part) in self.by_id() {
+            // A screen reader that announced each step of the line would never fall silent.
+            let is_live =
+                ["rushline-heading", "rushline-estimate", "rushline-message"].contains(&id);
+            let live = if is_live { r#" aria-live="polite""# } else { "" };
+            write!(html, r#"<div id="{id}"{live}>{part}</div>"#)?;
+        }
+        write!(html, r#"<p id="rushline-offline" role="alert" hidden>{}</p></div>"#, self.offline)
+    }
+}
+
+fn paragraph(html: &str) -> String {
+    if html.is_empty() { String::new() } else { format!("<p>{html}</p>") }
+}
+
+pub(super) fn escaped(text: &str) -> String {
+    html_escape::encode_quoted_attribute(text).into_owned()
+}

@@ -1,0 +1,45 @@
+//! The room, as `/metrics` shows it.
+
+use std::fmt;
+
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, EncodeMetric},
+    metrics::{MetricType, counter::ConstCounter, gauge::ConstGauge},
+    registry::Registry,
+};
+use rushline_gate::Room;
+
+#[derive(Debug)]
+struct Readings(Room);
+
+pub(super) fn register(room: &Room, registry: &mut Registry) {
+    registry.sub_registry_with_prefix("room").register_collector(Box::new(Readings(room.clone())));
+}
+
+impl Collector for Readings {
+    fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        let (line, _) = self.0.keeper().view();
+        let census = line.census();
+        let gauges = [
+            ("capacity", "People who may be inside", census.capacity),
+            ("inside", "Slots taken or reserved", census.inside),
+            ("called", "Slots reserved for someone who has not come yet", census.called),
+            ("guests", "People let in by a link", census.guests),
+            ("waiting", "People in line", census.waiting),
+            ("asleep", "Silent people who still have a place", census.asleep),
+            (
+                "admitting",
+                "0 while early, paused or stopped, or the origin is down",
+                line.hold().is_none().into(),
+            ),
+        ];
+        for (name, help, value) in gauges {
+            let metric = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            ConstGauge::new(value).encode(metric)?;
+        }
+        let help = "Requests that this node told to wait, or in observe mode would have";
+        let metric = encoder.encode_descriptor("held", help, None, MetricType::Counter)?;
+        ConstCounter::new(self.0.held()).encode(metric)
+    }
+}

@@ -1,0 +1,148 @@
+//! The waiting room of a server: the library's layer, with its line on the journal.
+
+pub mod check;
+mod control;
+mod door;
+mod keeper;
+mod machine;
+mod metrics;
+mod orders;
+mod settings;
+
+use std::{
+    sync::{Arc, OnceLock, Weak},
+    time::Duration,
+};
+
+use anyhow::Context;
+use arc_swap::ArcSwapOption;
+use parking_lot::Mutex;
+use prometheus_client::registry::Registry;
+use rushline_gate::room::{Command, Look, Room, Rules, Secret};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use self::keeper::OnJournal;
+pub use self::{
+    control::Control,
+    door::{Door, base_of, before_own_routes},
+    machine::secret_of,
+    orders::{BadOrder, LinkOrder, Report, vetted},
+    settings::Settings,
+};
+use crate::{
+    config::Config,
+    journal::{Journal, Store},
+    proxy::Front,
+};
+
+const RETRY: Duration = Duration::from_secs(1);
+
+/// The room, if there is one, through every reload. Clones share it.
+#[derive(Clone, Default)]
+pub struct Rooms(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    door: ArcSwapOption<Door>,
+    wanted: Mutex<Option<Prepared>>,
+    ground: OnceLock<Ground>,
+    /// Opened the first time that a room is wanted. Locked while a configuration is put into effect.
+    room: tokio::sync::Mutex<Option<(Room, Secret)>>,
+    closing: CancellationToken,
+    tasks: TaskTracker,
+}
+
+/// What a room stands on.
+pub struct Ground {
+    pub store: Arc<dyn Store>,
+    pub origin: Weak<Front>,
+    pub register: Register,
+}
+
+/// Lends the registry to something that has metrics to add.
+type Register = Box<dyn Fn(&dyn Fn(&mut Registry)) + Send + Sync>;
+
+/// A `[room]` that has passed everything that can fail.
+#[derive(Clone)]
+pub struct Prepared {
+    rules: Rules,
+    look: Look,
+    config: Arc<Config>,
+}
+
+impl Prepared {
+    pub fn of(config: &Config) -> anyhow::Result<Option<Self>> {
+        let Some(room) = &config.room else { return Ok(None) };
+        Ok(Some(Self {
+            rules: room.rules()?,
+            look: room.look()?,
+            config: Arc::new(config.clone()),
+        }))
+    }
+}
+
+impl Rooms {
+    pub fn door(&self) -> Option<Arc<Door>> {
+        self.0.door.load_full()
+    }
+
+    /// Adds, changes or removes the room, as soon as the store allows.
+    pub fn apply(&self, wanted: Option<Prepared>) {
+        *self.0.wanted.lock() = wanted;
+        if self.0.ground.get().is_none() {
+            return;
+        }
+        let rooms = self.clone();
+        tokio::spawn(self.0.closing.clone().run_until_cancelled_owned(async move {
+            while let Err(error) = rooms.bring_up_to_date().await {
+                tracing::warn!(error = format!("{error:#}"), "`[room]` is not yet in effect");
+                tokio::time::sleep(RETRY).await;
+            }
+        }));
+    }
+
+    /// Loads the room that was applied, if any.
+    pub async fn start(&self, ground: Ground) -> anyhow::Result<()> {
+        self.0.ground.get_or_init(|| ground);
+        self.bring_up_to_date().await
+    }
+
+    /// Stores who was last seen.
+    pub async fn close(&self) {
+        self.0.closing.cancel();
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
+    }
+
+    async fn bring_up_to_date(&self) -> anyhow::Result<()> {
+        let mut opened = self.0.room.lock().await;
+        let wanted = self.0.wanted.lock().clone();
+        let Some((Prepared { rules, look, config }, ground)) = wanted.zip(self.0.ground.get())
+        else {
+            self.0.door.store(None);
+            return Ok(());
+        };
+        let (room, secret) = match opened.clone() {
+            Some(opened) => opened,
+            None => opened.insert(self.open(ground).await.context("cannot load the room")?).clone(),
+        };
+        room.keeper().decide(Command::Configure(rules)).await?;
+        self.0.door.store(Some(Arc::new(Door::new(room.look(look), secret, &config))));
+        Ok(())
+    }
+
+    async fn open(&self, ground: &Ground) -> anyhow::Result<(Room, Secret)> {
+        let store = ground.store.clone();
+        let secret = tokio::task::spawn_blocking(move || secret_of(&*store)).await??;
+        let keeper = Arc::new(OnJournal::open(Journal::start(ground.store.clone())?).await?);
+        let room = Room::kept_by(keeper.clone(), secret.clone());
+        (ground.register)(&|registry| {
+            keeper.journal.register_metrics(registry);
+            metrics::register(&room, registry);
+        });
+        let (origin, closing) = (ground.origin.clone(), self.0.closing.clone());
+        let origin_is_down = move || origin.upgrade().is_some_and(|front| front.origin_is_down());
+        self.0.tasks.spawn(async move { keeper.run(origin_is_down, closing).await });
+        Ok((room, secret))
+    }
+}
