@@ -1,5 +1,6 @@
 //! The room as a layer: its own paths, and what it answers in the site's place.
 
+use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
 
 use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, LOCATION, RETRY_AFTER};
@@ -9,7 +10,7 @@ use http::{HeaderValue, Method, Request, Response, StatusCode};
 use super::notice::{Notice, State};
 use super::page::{Language, Scene};
 use super::token::{Cookie, LINK_PATH};
-use super::visit::{Verdict, Visit};
+use super::visit::{Purpose, Verdict, Visit};
 use super::{Arrival, Command, Room};
 use crate::layer::{Answer, Guard, Next};
 use crate::{Body, Format, Visitor};
@@ -92,15 +93,15 @@ impl Visit<'_> {
     }
 
     async fn status(&mut self, request: &Parts) -> Response<Body> {
-        let notice = self.poll().await;
         let asks =
             |word| request.uri.query().is_some_and(|query| query.split('&').any(|it| it == word));
+        let notice = self.poll(if asks("unseen") { Purpose::Glance } else { Purpose::Poll }).await;
         if self.format == Format::Page {
             return self.page(request, StatusCode::OK, Scene::detached(&notice, asks("unsent")));
         }
         let json = if asks("parts") {
             let scene = Scene::detached(&notice, asks("unsent"));
-            self.room.0.look.parts(&scene, Language::of(&request.headers), &self.arrival)
+            self.room.0.look.parts(&scene, self.language(request), &self.arrival)
         } else {
             notice.to_json()
         };
@@ -167,7 +168,9 @@ impl Visit<'_> {
         if notice.state == State::New && self.is_read && self.format == Format::Page {
             return redirect(&format!("{}{}", JOIN.trim_end_matches('/'), target_of(request)));
         }
-        let scene = if self.is_read { Scene::in_place(notice) } else { Scene::unsent(notice) };
+        let target = local(target_of(request));
+        let scene =
+            if self.is_read { Scene::in_place(notice, &target) } else { Scene::unsent(notice) };
         let mut response = self.refuse(request, notice, scene);
         response.headers_mut().insert(RETRY_AFTER, u16::from(notice.retry_after).into());
         response
@@ -181,7 +184,11 @@ impl Visit<'_> {
     }
 
     fn page(&self, request: &Parts, status: StatusCode, scene: Scene<'_>) -> Response<Body> {
-        self.room.0.look.page(status, &scene, Language::of(&request.headers), &self.arrival)
+        self.room.0.look.page(status, &scene, self.language(request), &self.arrival)
+    }
+
+    fn language(&self, request: &Parts) -> Language {
+        self.arrival.language.unwrap_or_else(|| Language::of(&request.headers))
     }
 }
 
@@ -202,14 +209,16 @@ fn target_of(request: &Parts) -> &str {
 }
 
 /// A path that no browser takes for another site's address, as it would `//elsewhere.example`.
-fn local(target: &str) -> String {
-    let looks_foreign = matches!(target.as_bytes(), [_, b'/' | b'\\', ..]);
-    format!("{}{target}", if looks_foreign { "/." } else { "" })
+fn local(target: &str) -> Cow<'_, str> {
+    match target.as_bytes() {
+        [_, b'/' | b'\\', ..] => format!("/.{target}").into(),
+        _ => target.into(),
+    }
 }
 
 fn redirect(target: &str) -> Response<Body> {
     let mut response = answer(StatusCode::TEMPORARY_REDIRECT, "text/plain", Body::empty());
-    let location = HeaderValue::try_from(local(target));
+    let location = HeaderValue::from_str(&local(target));
     response.headers_mut().insert(LOCATION, location.unwrap_or(HeaderValue::from_static("/")));
     response
 }

@@ -66,10 +66,24 @@ pub struct Arrival {
     pub is_https: bool,
     /// Who is signed in. They have one place, however many browsers they open.
     pub person: Option<String>,
-    /// They cannot line up before this, and see a countdown.
-    pub not_before: Option<SystemTime>,
+    /// When they may take a place. Until then they go in only while there is space and no line.
+    pub joining: Joining,
+    /// The language of the waiting page, in place of the one that `Accept-Language` likes best.
+    pub language: Option<Language>,
     /// More for the waiting page, which is asked for again at each of its polls.
     pub aside: Option<Aside>,
+}
+
+/// When someone may take a place in line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Joining {
+    /// At once.
+    #[default]
+    Now,
+    /// They see a countdown to this. If it is no later than [`Rules::opens`], they are in the shuffle.
+    From(SystemTime),
+    /// The line is for other people.
+    Never,
 }
 
 /// Writes a fragment of HTML. It goes into the page as it is, so it must escape any user's text.
@@ -82,6 +96,14 @@ impl Room {
     }
 
     /// A room whose line is in memory.
+    ///
+    /// ```
+    /// use rushline_gate::room::{Room, Rules};
+    /// use std::time::{Duration, SystemTime};
+    ///
+    /// let opens = Some(SystemTime::now() + Duration::from_hours(1));
+    /// let room = Room::with_rules(Rules { opens, idle: Duration::from_mins(2), ..Rules::new(500) });
+    /// ```
     pub fn with_rules(rules: Rules) -> Self {
         let keeper = keeper::InMemory::new();
         drop(keeper.decide(Command::Configure(rules)));
@@ -95,6 +117,14 @@ impl Room {
     }
 
     /// Changes the waiting page.
+    ///
+    /// ```
+    /// use rushline_gate::room::{Look, Room};
+    ///
+    /// let page = "<html lang={{lang}}><title>{{title}}</title>{{head}}<main>{{status}}</main>";
+    /// let room = Room::new(500).look(Look::default().name("Spring concert").template(page)?);
+    /// # Ok::<(), rushline_gate::room::BadTemplate>(())
+    /// ```
     #[must_use]
     pub fn look(mut self, look: Look) -> Self {
         Arc::make_mut(&mut self.0).look = look;
@@ -110,6 +140,16 @@ impl Room {
     }
 
     /// Changes the capacity, pauses or stops admission, or posts a message.
+    ///
+    /// ```
+    /// use rushline_gate::room::{Amendment, Room};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() {
+    /// let room = Room::new(500);
+    /// room.amend(Amendment { capacity: Some(Some(200)), ..Amendment::default() }).await.unwrap();
+    /// assert_eq!(room.census().capacity, 200);
+    /// # }
+    /// ```
     pub async fn amend(&self, amendment: Amendment) -> Result<(), Undecided> {
         self.keeper().decide(Command::Amend(amendment)).await
     }
@@ -123,6 +163,12 @@ impl Room {
     /// How many people are where.
     pub fn census(&self) -> Census {
         self.keeper().view().0.census()
+    }
+
+    /// Whether this [`Arrival::person`] has a pass or a place, so that [`Joining`] cannot matter.
+    pub fn has_placed(&self, person: &str) -> bool {
+        let (line, now) = self.keeper().view();
+        line.standing(self.secret().ticket_of(person), now) != Standing::Outside
     }
 
     /// How many requests for the site were told to wait, or when observed, would have been.

@@ -13,6 +13,8 @@ pub(super) enum State {
     /// No place until the pass comes back.
     New,
     Early,
+    /// Cannot take a place now.
+    OutOfTurn,
     Waiting,
     Paused,
     Stopped,
@@ -62,11 +64,11 @@ impl Notice {
         Self { message: line.overrides().message.clone(), ..Self::plain(state, retry_after) }
     }
 
-    /// For someone who may not line up before `time`.
-    pub fn until(line: &Line, time: Time, now: Time) -> Self {
-        let seconds = seconds_until(time, now);
-        let retry_after = jittered((seconds / 2).clamp(2, 60) as u8);
-        Self { opens_in: Some(seconds), ..Self::of(line, State::Early, retry_after) }
+    /// For someone who may not line up before a time, or at all.
+    pub fn out_of_turn(line: &Line, until: Option<Time>, now: Time) -> Self {
+        let opens_in = until.map(|time| seconds_until(time, now));
+        let retry_after = jittered(opens_in.map_or(60, |left| (left / 2).clamp(1, 60) as u8));
+        Self { opens_in, ..Self::of(line, State::OutOfTurn, retry_after) }
     }
 
     pub fn in_line(line: &Line, position: Position, every: u8, now: Time) -> Self {
@@ -133,6 +135,10 @@ impl Notice {
                  `Rushline-Pass` header or cookie."
             }
             State::LineFull => "Your request was not processed: the line is full. Try again later.",
+            State::OutOfTurn => {
+                "Your request was not processed: the line is for other people just now. Try again \
+                 after `Retry-After` seconds."
+            }
             State::BadLink => "This link has expired or is not whole. Ask for a new one.",
             _ => {
                 "Your request was not processed: it is not your turn yet. Send it again after \

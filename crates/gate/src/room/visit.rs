@@ -5,11 +5,12 @@ use std::time::Duration;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, Request};
 
-use super::line::{PROVISIONAL, millis};
+use super::line::{GRACE, PROVISIONAL};
 use super::notice::{Notice, State};
 use super::token::Token;
 use super::{
-    Arrival, Command, Hold, Line, Room, Sighting, Standing, Ticket, Time, Undecided, time_of,
+    Arrival, Command, Hold, Joining, Line, Room, Sighting, Standing, Ticket, Time, Undecided,
+    time_of,
 };
 use crate::message::header_starts_with;
 use crate::{Body, Format};
@@ -29,6 +30,16 @@ pub(super) struct Visit<'a> {
     pub token: Option<Token>,
     /// The token to send back.
     pub issued: Option<Token>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    /// For the site.
+    Request,
+    /// Takes up a turn, but keeps no pass alive.
+    Poll,
+    /// From a tab that nobody is looking at. If they miss their turn, they still have their place.
+    Glance,
 }
 
 pub(super) enum Verdict {
@@ -66,13 +77,13 @@ impl<'a> Visit<'a> {
         if self.is_form && self.may_finish_form(ticket) {
             return Verdict::Pass;
         }
-        self.arrive(ticket, true).await.map_or(Verdict::Pass, Verdict::Wait)
+        self.arrive(ticket, Purpose::Request).await.map_or(Verdict::Pass, Verdict::Wait)
     }
 
-    /// Where they stand. Asking takes a place, but does not keep a pass alive.
-    pub async fn poll(&mut self) -> Notice {
+    /// Where they stand. Asking takes a place.
+    pub async fn poll(&mut self, purpose: Purpose) -> Notice {
         let Some(ticket) = self.ticket() else { return self.newcomer() };
-        self.arrive(ticket, false).await.unwrap_or_else(|| Notice::plain(State::Inside, 0))
+        self.arrive(ticket, purpose).await.unwrap_or_else(|| Notice::plain(State::Inside, 0))
     }
 
     /// Keeps a first request's slot from lapsing under a slow answer.
@@ -106,37 +117,34 @@ impl<'a> Visit<'a> {
             self.issued = self.issued.map(|token| Token { went_in: true, ..token });
             return Verdict::Provisional(ticket);
         }
-        Verdict::Wait(Notice::of(&line, State::New, 0))
+        Verdict::Wait(Notice::of(&line, State::New, 1))
     }
 
     fn newcomer(&mut self) -> Notice {
         self.issue();
-        Notice::of(&self.room.keeper().view().0, State::New, 0)
+        Notice::of(&self.room.keeper().view().0, State::New, 1)
     }
 
     /// Whether the form is from a page that they were given, before their pass ended.
     fn may_finish_form(&self, ticket: Ticket) -> bool {
         let (line, now) = self.room.keeper().view();
-        let is_from_first_page = self.token.is_some_and(|token| {
-            token.went_in
-                && now - token.issued < millis(line.rules().idle.min(line.rules().longest))
-        });
+        let is_from_first_page = (self.token)
+            .is_some_and(|it| it.went_in && now - it.issued < line.rules().unused() + GRACE);
         let is_inside = matches!(line.standing(ticket, now), Standing::Inside { .. });
         (line.is_in_grace(ticket) || is_from_first_page)
             && !(is_inside || line.is_free() || line.hold() == Some(Hold::Stopped))
     }
 
     /// `None` if they are inside. Only someone without a place, or asleep, waits for the keeper.
-    async fn arrive(&self, ticket: Ticket, is_request: bool) -> Option<Notice> {
-        if let Ok(known) = self.look(ticket, is_request) {
-            return known;
+    async fn arrive(&self, ticket: Ticket, purpose: Purpose) -> Option<Notice> {
+        if let Some(command) = self.after_signing_in(ticket) {
+            let _ = self.room.keeper().decide(command).await;
         }
-        // Someone who has signed in has no more use for the slot that their browser had.
-        if let Some(browser) = self.token.map(|token| token.ticket).filter(|&it| it != ticket) {
-            let _ = self.room.keeper().decide(Command::Leave(browser)).await;
-        }
-        let decided = self.room.keeper().decide(Command::Arrive(ticket)).await;
-        self.look(ticket, is_request).unwrap_or_else(|Unplaced| {
+        let decided = match self.look(ticket, purpose) {
+            Ok(known) => return known,
+            Err(Unplaced(command)) => self.room.keeper().decide(command).await,
+        };
+        self.look(ticket, purpose).unwrap_or_else(|_| {
             let (line, _) = self.room.keeper().view();
             match decided {
                 Err(Undecided::Away) if line.is_free() => None,
@@ -147,9 +155,21 @@ impl<'a> Visit<'a> {
         })
     }
 
-    fn look(&self, ticket: Ticket, is_request: bool) -> Result<Option<Notice>, Unplaced> {
+    /// A person takes over their browser's link. Its place they give up, or they could hold many.
+    fn after_signing_in(&self, person: Ticket) -> Option<Command> {
+        let browser = self.token.map(|token| token.ticket).filter(|&it| it != person)?;
         let (line, now) = self.room.keeper().view();
-        let (notice, sighting) = self.judge(&line, ticket, is_request, now)?;
+        let is_inside = matches!(line.standing(person, now), Standing::Inside { .. });
+        match line.link_of(browser) {
+            Some(link) if !is_inside => Some(Command::Invite { link, ticket: person }),
+            _ if line.standing(browser, now) == Standing::Outside => None,
+            _ => Some(Command::Leave(browser)),
+        }
+    }
+
+    fn look(&self, ticket: Ticket, purpose: Purpose) -> Result<Option<Notice>, Unplaced> {
+        let (line, now) = self.room.keeper().view();
+        let (notice, sighting) = self.judge(&line, ticket, purpose, now)?;
         // A line in memory is changed in place only while nobody else holds it.
         drop(line);
         if let Some((sighting, is_urgent)) = sighting {
@@ -158,31 +178,49 @@ impl<'a> Visit<'a> {
         Ok(notice)
     }
 
-    fn judge(&self, line: &Line, ticket: Ticket, is_request: bool, now: Time) -> Judgement {
-        let not_before = self.arrival.not_before.map(time_of).filter(|&time| time > now);
-        match (line.standing(ticket, now), not_before) {
-            (Standing::Inside { .. }, _) if line.hold() == Some(Hold::Stopped) => {
+    fn judge(&self, line: &Line, ticket: Ticket, purpose: Purpose, now: Time) -> Judgement {
+        match line.standing(ticket, now) {
+            Standing::Inside { .. } if line.hold() == Some(Hold::Stopped) => {
                 Ok((Some(Notice { has_place: true, ..Notice::of(line, State::Stopped, 5) }), None))
             }
-            (Standing::Inside { is_urgent }, _) => {
-                let counts = is_request || line.is_unclaimed(ticket);
+            Standing::Inside { is_urgent } => {
+                let counts = match purpose {
+                    Purpose::Request => true,
+                    Purpose::Poll => line.is_unclaimed(ticket),
+                    Purpose::Glance => false,
+                };
                 Ok((None, counts.then_some((Sighting::Request, is_urgent))))
             }
-            (_, Some(time)) => Ok((Some(Notice::until(line, time, now)), None)),
-            (Standing::Waiting(position), None) => {
-                let least = if self.format == Format::Page { QUICKEST_RELOAD } else { 0 };
-                let every = line.poll_every(position.ahead, now).max(least);
+            Standing::Waiting(position) => {
+                let mut every = line.poll_every(position.ahead, now);
+                if self.format == Format::Page {
+                    every = every.max(line.within_a_turn(QUICKEST_RELOAD));
+                }
                 let sighting = (Sighting::Poll(every), position.is_urgent);
                 let notice = Notice::in_line(line, position, every, now);
                 Ok((Some(notice), position.is_news(every).then_some(sighting)))
             }
-            (Standing::Outside | Standing::Asleep, None) => Err(Unplaced),
+            Standing::Asleep => Err(Unplaced(Command::Arrive(ticket))),
+            Standing::Outside => {
+                let line_moves = line.rules().opens.map_or(now, time_of).max(now);
+                let until = match self.arrival.joining {
+                    Joining::From(time) if time_of(time) > line_moves => Some(time_of(time)),
+                    Joining::Now | Joining::From(_) => {
+                        return Err(Unplaced(Command::Arrive(ticket)));
+                    }
+                    Joining::Never => None,
+                };
+                if line.is_free() {
+                    return Err(Unplaced(Command::Try(ticket)));
+                }
+                Ok((Some(Notice::out_of_turn(line, until, now)), None))
+            }
         }
     }
 }
 
-/// They have no place in this view, or are asleep in it.
-struct Unplaced;
+/// They have no place in this view, or are asleep in it, and this would change that.
+struct Unplaced(Command);
 
 /// What to tell them unless they are inside, and what to tell the keeper and how urgently.
 type Judgement = Result<(Option<Notice>, Option<(Sighting, bool)>), Unplaced>;

@@ -4,6 +4,7 @@ use rushline_gate::room::{self, Admission, Amendment, Line};
 
 use super::{Context, context::say};
 use crate::{
+    config::gate::Mode,
     journal::{Driver, IfAbsent},
     room::{LinkOrder, Report, base_of, secret_of, vetted},
 };
@@ -57,6 +58,9 @@ impl Command {
                 "there is no waiting room\ntry:   adding `[room]` with a `capacity` to the configuration"
             );
         };
+        if config.mode == Mode::Observe {
+            eprintln!("warning: in observe mode the room only counts, even if paused or stopped");
+        }
         let store = context.store(IfAbsent::Create)?;
         let mut driver =
             Driver::<Line>::open(store.clone()).with_context(|| config.store.unusable())?;

@@ -9,7 +9,7 @@ use super::Report;
 use crate::{
     check::Findings,
     clock,
-    config::Config,
+    config::{Config, gate::Mode},
     journal::{Driver, Store},
 };
 
@@ -39,6 +39,11 @@ pub fn check(
     if let Some(opens) = room.opens {
         let tense = if opens.0 > clock::now().timestamp() { "opens" } else { "opened" };
         findings.facts.push(format!("room: {tense} at {}", opens.0));
+    }
+    if config.mode == Mode::Observe {
+        findings
+            .facts
+            .push("room: in observe mode it only counts, even if paused or stopped".into());
     }
     if room.capacity == 0 {
         findings.warnings.push("with a `room.capacity` of 0, everyone waits".into());

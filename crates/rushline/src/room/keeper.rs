@@ -108,7 +108,9 @@ impl OnJournal {
                 Ok(view) => return Ok(self.view.store(Arc::new(view))),
                 Err(why) => outcome = Err(why),
             }
-            sightings.iter().for_each(|&(ticket, sighting)| self.note(ticket, sighting, false));
+            // Whoever is let in while the store is away has no slot to keep, and there is no end to them.
+            let kept = sightings.iter().filter(|(_, sighting)| *sighting != Sighting::Answering);
+            kept.for_each(|&(ticket, sighting)| self.note(ticket, sighting, false));
         }
         self.view.store(Arc::new(self.journal.read(View::of).await?));
         outcome

@@ -8,18 +8,26 @@ use prometheus_client::{
     metrics::{MetricType, counter::ConstCounter, gauge::ConstGauge},
     registry::Registry,
 };
-use rushline_gate::Room;
 
-#[derive(Debug)]
-struct Readings(Room);
+use super::Rooms;
 
-pub(super) fn register(room: &Room, registry: &mut Registry) {
-    registry.sub_registry_with_prefix("room").register_collector(Box::new(Readings(room.clone())));
+/// Shows nothing once the room has been taken away.
+struct Readings(Rooms);
+
+impl fmt::Debug for Readings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Readings")
+    }
+}
+
+pub(super) fn register(rooms: &Rooms, registry: &mut Registry) {
+    registry.sub_registry_with_prefix("room").register_collector(Box::new(Readings(rooms.clone())));
 }
 
 impl Collector for Readings {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let (line, _) = self.0.keeper().view();
+        let Some(door) = self.0.door() else { return Ok(()) };
+        let (line, _) = door.room.keeper().view();
         let census = line.census();
         let gauges = [
             ("capacity", "People who may be inside", census.capacity),
@@ -40,6 +48,6 @@ impl Collector for Readings {
         }
         let help = "Requests that this node told to wait, or in observe mode would have";
         let metric = encoder.encode_descriptor("held", help, None, MetricType::Counter)?;
-        ConstCounter::new(self.0.held()).encode(metric)
+        ConstCounter::new(door.room.held()).encode(metric)
     }
 }

@@ -7,6 +7,7 @@ mod keeper;
 mod machine;
 mod metrics;
 mod orders;
+mod own_routes;
 mod settings;
 
 use std::{
@@ -24,9 +25,10 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use self::keeper::OnJournal;
 pub use self::{
     control::Control,
-    door::{Door, base_of, before_own_routes},
+    door::{Door, base_of},
     machine::secret_of,
     orders::{BadOrder, LinkOrder, Report, vetted},
+    own_routes::before_own_routes,
     settings::Settings,
 };
 use crate::{
@@ -138,7 +140,7 @@ impl Rooms {
         let room = Room::kept_by(keeper.clone(), secret.clone());
         (ground.register)(&|registry| {
             keeper.journal.register_metrics(registry);
-            metrics::register(&room, registry);
+            metrics::register(self, registry);
         });
         let (origin, closing) = (ground.origin.clone(), self.0.closing.clone());
         let origin_is_down = move || origin.upgrade().is_some_and(|front| front.origin_is_down());

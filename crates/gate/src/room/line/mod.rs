@@ -6,6 +6,7 @@ mod pace;
 mod places;
 mod replay;
 mod rules;
+mod standing;
 mod tree;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::event::{Command, Event, Sighting};
 pub(crate) use self::rules::millis;
 pub use self::rules::{Admission, Amendment, Overrides, Rules, time_of};
+pub use self::standing::{Census, Draw, Hold, Position, Standing};
 use self::{
     pace::Pace,
     places::{Place, Places},
@@ -25,7 +27,7 @@ pub type Time = i64;
 /// How long a first request holds a slot, for its sender to return the pass.
 pub(crate) const PROVISIONAL: Time = 5000;
 /// How long after a pass has ended a form is still let through.
-const GRACE: Time = 120_000;
+pub(crate) const GRACE: Time = 120_000;
 /// With less than this left, a sighting cannot wait to be stored with the others.
 const CLOSE_CALL: Time = 2500;
 const QUICKEST_POLL: u8 = 2;
@@ -36,6 +38,19 @@ const SLOWEST_POLL: u8 = 60;
 pub struct Ticket(pub u64);
 
 /// The state of a room. It changes only by [`Event`]s, and cloning it costs next to nothing.
+///
+/// ```
+/// use rushline_gate::room::{Command, Line, Rules, Standing, Ticket};
+///
+/// let (mut line, mut copy, now) = (Line::default(), Line::default(), 0);
+/// line.decide(&Command::Configure(Rules::new(1)), now);
+/// for visitor in 1..=3 {
+///     line.decide(&Command::Arrive(Ticket(visitor)), now);
+/// }
+///
+/// line.take_events().iter().for_each(|event| copy.replay(event, now));
+/// assert!(matches!(copy.standing(Ticket(3), now), Standing::Waiting(it) if it.ahead == 1));
+/// ```
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Line {
     rules: Rules,
@@ -92,84 +107,6 @@ impl Entry for Pass {
     fn due(&self) -> Time {
         self.until
     }
-}
-
-/// The shuffle at opening time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Draw {
-    /// When it was made.
-    pub at: Time,
-    /// People stand in the order of BLAKE3 over this and their ticket, both big-endian.
-    pub seed: u64,
-    /// How many were shuffled.
-    pub people: u32,
-}
-
-/// Where one visitor stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
-    /// No pass and no place.
-    Outside,
-    /// Has a place, and is passed over until they [arrive](Command::Arrive) again.
-    Asleep,
-    /// In line.
-    Waiting(Position),
-    /// Has a pass, or a slot waits for them.
-    Inside {
-        /// Whether the slot is soon lost unless this is [seen](Line::see).
-        is_urgent: bool,
-    },
-}
-
-/// A place in line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Position {
-    /// The people in front who are awake.
-    pub ahead: u32,
-    /// How much of the way they have come, from 0 to 100.
-    pub progress: u8,
-    /// Whether they soon count as asleep unless this is [seen](Line::see).
-    pub is_urgent: bool,
-    silence: Time,
-    every: u8,
-}
-
-impl Position {
-    /// Whether a poll now, with the next within `every` seconds, tells the line anything new.
-    pub fn is_news(self, every: u8) -> bool {
-        every > self.every || self.silence + 1000 >= Time::from(self.every) * 1000 / 3
-    }
-}
-
-/// Why nobody is being let in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hold {
-    /// The operator has stopped everything.
-    Stopped,
-    /// It is not yet opening time.
-    Early,
-    /// The operator has paused admission.
-    Paused,
-    /// The service cannot be reached.
-    OriginDown,
-}
-
-/// How many people are where.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Census {
-    /// The capacity in effect.
-    pub capacity: u32,
-    /// The slots that are taken or reserved.
-    pub inside: u32,
-    /// Of those, the ones reserved for someone who has not come yet.
-    pub called: u32,
-    /// People who came by a link, on top of the capacity.
-    pub guests: u32,
-    /// People in line.
-    pub waiting: u32,
-    /// People who have gone silent, and still have a place.
-    pub asleep: u32,
 }
 
 impl Line {
@@ -237,6 +174,14 @@ impl Line {
         )
     }
 
+    /// The link that let them in, if they are a guest.
+    pub(crate) fn link_of(&self, ticket: Ticket) -> Option<u64> {
+        match self.passes.get(ticket.0)?.kind {
+            Kind::Inside { link, .. } => link,
+            _ => None,
+        }
+    }
+
     /// Whether their pass ended a moment ago.
     pub fn is_in_grace(&self, ticket: Ticket) -> bool {
         matches!(self.passes.get(ticket.0), Some(Pass { kind: Kind::Ended, .. }))
@@ -269,7 +214,7 @@ impl Line {
 
     /// How many people a second have lately gone in from the line, if that is known.
     pub fn rate(&self) -> Option<f64> {
-        self.pace.rate().filter(|_| self.hold().is_none())
+        self.pace.rate(self.capacity()).filter(|_| self.hold().is_none())
     }
 
     /// The seconds within which to poll again: a small part of the shortest likely wait.
@@ -279,10 +224,16 @@ impl Line {
             Some(opens) => ((time_of(opens) - now) / 4000).max(Time::from(self.waiting() / 5000)),
             None => {
                 let brisk = (f64::from(self.capacity()) / 60.0).max(2.0);
-                (f64::from(ahead) / self.pace.rate().unwrap_or(0.0).max(brisk) / 8.0) as Time
+                (f64::from(ahead) / self.rate().unwrap_or(0.0).max(brisk) / 8.0) as Time
             }
         };
-        QUICKEST_POLL + extra.clamp(0, Time::from(SLOWEST_POLL - QUICKEST_POLL)) as u8
+        let quickest = self.within_a_turn(QUICKEST_POLL);
+        quickest + extra.clamp(0, Time::from(SLOWEST_POLL - quickest)) as u8
+    }
+
+    /// These seconds between polls, or fewer, so that several polls fit into a turn.
+    pub(crate) fn within_a_turn(&self, seconds: u8) -> u8 {
+        (self.rules.turn.as_secs() / 3).min(seconds.into()).max(1) as u8
     }
 
     pub(crate) fn generation(&self) -> u32 {

@@ -4,10 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
-/// What happened this many seconds ago weighs about a third.
-const MEMORY: f64 = 120.0;
-
 /// Counts the slots that came free, and not the rush into an empty room, which will not recur.
+///
+/// It remembers about a quarter of a roomful, so it suits visits of any length.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Pace {
     freed: f64,
@@ -15,20 +14,21 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    pub fn free_one(&mut self) {
-        self.freed += 1.0;
+    pub fn free_one(&mut self, capacity: u32) {
+        let fade = 1.0 - 1.0 / f64::from((capacity / 4).max(10));
+        (self.freed, self.seconds) = (self.freed * fade + 1.0, self.seconds * fade);
     }
 
     pub fn advance(&mut self, elapsed: Time) {
-        if self.freed > 0.0 && elapsed > 0 {
-            let fade = (elapsed as f64 / -1000.0 / MEMORY).exp();
-            self.freed *= fade;
-            self.seconds = self.seconds * fade + MEMORY * (1.0 - fade);
+        if self.freed > 0.0 {
+            self.seconds += elapsed as f64 / 1000.0;
         }
     }
 
-    /// People a second, once there is enough to go by.
-    pub fn rate(self) -> Option<f64> {
-        (self.freed >= 2.0 && self.seconds >= 5.0).then(|| self.freed / self.seconds)
+    /// People a second, once there is enough to go by. The first few to leave a large room are
+    /// a trickle beside what follows.
+    pub fn rate(self, capacity: u32) -> Option<f64> {
+        let is_telling = self.freed >= f64::from(capacity / 5) || self.seconds >= 120.0;
+        (is_telling && self.freed >= 2.0 && self.seconds >= 3.0).then(|| self.freed / self.seconds)
     }
 }

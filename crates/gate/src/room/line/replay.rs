@@ -36,7 +36,7 @@ impl Line {
                 self.origin_down_for = is_down.then_some(node);
             }
             Event::Tried { ticket } => {
-                let until = pass_clock + PROVISIONAL;
+                let until = pass_clock + PROVISIONAL.min(self.rules.unused());
                 self.passes.insert(ticket.0, Pass { kind: Kind::Provisional, until });
             }
             Event::Entered { ref tickets } => tickets.iter().for_each(|&it| self.enter(it, None)),
@@ -115,7 +115,7 @@ impl Line {
     fn end_pass(&mut self, ticket: Ticket) {
         let Some(pass) = self.passes.remove(ticket.0) else { return };
         if pass.counts() && self.hold().is_none() && !matches!(pass.kind, Kind::Provisional) {
-            self.pace.free_one();
+            self.pace.free_one(self.capacity());
         }
         match pass.kind {
             Kind::Provisional | Kind::Ended => {}

@@ -36,6 +36,11 @@ impl Rules {
             places: 2_000_000,
         }
     }
+
+    /// How long a new pass lasts if it is never used.
+    pub(crate) fn unused(&self) -> Time {
+        millis(self.idle.min(self.longest))
+    }
 }
 
 impl Default for Rules {

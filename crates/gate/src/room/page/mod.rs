@@ -58,8 +58,8 @@ pub(super) struct Scene<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Then<'a> {
-    /// The page stands at the address that was asked for, and loads that again.
-    Reload,
+    /// The page stands at this address, which was asked for, and loads it again.
+    Reload(&'a str),
     /// The page stands elsewhere, so it ends with a link.
     Offer,
     /// As `Offer`, in answer to a write. Loading that again would send it again.
@@ -69,8 +69,8 @@ enum Then<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn in_place(notice: &'a Notice) -> Self {
-        Self { notice, then: Then::Reload }
+    pub fn in_place(notice: &'a Notice, target: &'a str) -> Self {
+        Self { notice, then: Then::Reload(target) }
     }
 
     pub fn unsent(notice: &'a Notice) -> Self {
@@ -197,9 +197,17 @@ fn write_head(html: &mut String, scene: &Scene<'_>, nonce: &str) -> std::fmt::Re
     if !scene.goes_on() {
         return Ok(());
     }
-    let (seconds, script) = (scene.notice.retry_after.max(2), include_str!("page.js"));
-    let to = if scene.then == Then::Unsent { "; url=/.rushline/status?unsent" } else { "" };
-    write!(html, r#"<noscript><meta http-equiv="refresh" content="{seconds}{to}"></noscript>"#)?;
+    let (seconds, script) = (scene.notice.retry_after.max(1), include_str!("page.js"));
+    let to = escaped(match scene.then {
+        // Without one, a browser at an address with a `#` would only scroll.
+        Then::Reload(target) => target,
+        Then::Unsent => "/.rushline/status?unsent",
+        Then::Offer | Then::Stay(_) => "/.rushline/status",
+    });
+    write!(
+        html,
+        r#"<noscript><meta http-equiv="refresh" content="{seconds}; url={to}"></noscript>"#
+    )?;
     write!(html, r#"<script type="module" nonce="{nonce}">{script}</script>"#)
 }
 

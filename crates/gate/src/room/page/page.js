@@ -17,21 +17,25 @@ let isInside = false;
 async function poll() {
   clearTimeout(timer);
   timer = undefined;
+  isInside = false;
   const status = await ask().catch(() => undefined);
   document.getElementById("rushline-offline")?.toggleAttribute("hidden", status !== undefined);
   // The first such answer brings a cookie. A second shows that it was not kept.
   strangers = status?.state === "new" ? strangers + 1 : 0;
   if (status && strangers !== 1) show(status);
   isInside = status?.state === "inside";
-  if (isInside) goIn();
-  else if (strangers < 2) {
+  if (isInside) {
+    // A tab in the background keeps its new title until it is looked at.
+    if (then === "reload" && !document.hidden) location.reload();
+  } else if (strangers < 2) {
     timer = window.setTimeout(poll, (status?.retry_after ?? 4) * (850 + Math.random() * 150));
   }
 }
 
 /** @returns {Promise<Status | undefined>} */
 async function ask() {
-  const response = await fetch(address, { signal: AbortSignal.timeout?.(10000) });
+  const signal = AbortSignal.timeout?.(10000);
+  const response = await fetch(address + (document.hidden ? "&unseen" : ""), { signal });
   const status = await response.json().catch(() => undefined);
   if (status?.parts) return status;
   // The site itself answered, so the room has been taken away.
@@ -51,11 +55,6 @@ function show(status) {
   }
 }
 
-/** A tab in the background keeps its new title until it is looked at. */
-function goIn() {
-  if (then === "reload" && !document.hidden) location.reload();
-}
-
 function countDown() {
   const clock = document.querySelector("#rushline [role=timer]");
   if (!(clock instanceof HTMLElement)) return;
@@ -66,8 +65,7 @@ function countDown() {
 }
 
 function wake() {
-  if (isInside) goIn();
-  else if (timer !== undefined && !document.hidden) poll();
+  if ((isInside || timer !== undefined) && !document.hidden) poll();
 }
 
 setInterval(countDown, 250);

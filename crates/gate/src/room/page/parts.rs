@@ -24,8 +24,9 @@ impl Parts {
         let (heading, advice) = match notice.state {
             State::New if is_unsent => words.busy,
             State::New => words.cookies,
-            State::Early if notice.has_place => words.early,
-            State::Early => words.not_yet,
+            State::Early => words.early,
+            State::OutOfTurn if notice.opens_in.is_some() => words.not_yet,
+            State::OutOfTurn => words.for_others,
             State::Waiting if notice.has_place => words.waiting,
             State::Waiting => words.busy,
             State::Paused => words.paused,
@@ -50,7 +51,8 @@ impl Parts {
             );
         }
         if let Some(seconds) = notice.opens_in {
-            let (label, (hours, minutes)) = (words.opens_in, (seconds / 3600, seconds / 60 % 60));
+            let label = if notice.has_place { words.opens_in } else { words.your_time_in };
+            let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
             let clock = format!("{hours}:{minutes:02}:{:02}", seconds % 60);
             position = format!(
                 r#"<p>{label} <strong role="timer" data-seconds="{seconds}">{clock}</strong></p>"#
@@ -108,7 +110,7 @@ impl Parts {
 
     pub fn write(&self, html: &mut String, scene: &Scene<'_>) -> fmt::Result {
         let then = match scene.then {
-            Then::Reload => "reload",
+            Then::Reload(_) => "reload",
             Then::Unsent => "unsent",
             Then::Offer | Then::Stay(_) => "stay",
         };

@@ -20,6 +20,7 @@ pub(super) struct Words {
     pub waiting: Saying,
     pub early: Saying,
     pub not_yet: Saying,
+    pub for_others: Saying,
     pub paused: Saying,
     pub stopped: Saying,
     pub origin_down: Saying,
@@ -33,6 +34,7 @@ pub(super) struct Words {
     pub unsent: &'static str,
     pub send_again: &'static str,
     pub opens_in: &'static str,
+    pub your_time_in: &'static str,
     pub progress: &'static str,
     pub no_estimate: &'static str,
     pub offline: &'static str,
@@ -55,6 +57,11 @@ const ENGLISH: Words = Words {
     not_yet: (
         "It is not your time yet",
         "Keep this page open, and it will line you up when your time comes.",
+    ),
+    for_others: (
+        "The line is for other people just now",
+        "You have no time to apply coming up. Keep this page open, and it will go in once nobody \
+         is waiting.",
     ),
     paused: (
         "The line is paused",
@@ -88,6 +95,7 @@ const ENGLISH: Words = Words {
     unsent: "What you sent was not processed. Send it again when it is your turn.",
     send_again: "Go back to the form with your browser’s Back button, and send it again.",
     opens_in: "Opens in",
+    your_time_in: "Your time is in",
     progress: "Your progress",
     no_estimate: "We will estimate your wait once the line has moved.",
     offline: "The connection was lost. We keep trying, and you keep your place.",
@@ -110,6 +118,10 @@ const KOREAN: Words = Words {
     not_yet: (
         "아직 신청 시간이 아닙니다",
         "이 페이지를 열어 두시면 시간이 되었을 때 자동으로 줄을 섭니다.",
+    ),
+    for_others: (
+        "지금은 신청 대상이 아닙니다",
+        "예정된 신청 시간이 없습니다. 이 페이지를 열어 두시면 대기자가 없을 때 자동으로 입장합니다.",
     ),
     paused: (
         "입장이 잠시 중단되었습니다",
@@ -146,6 +158,7 @@ const KOREAN: Words = Words {
     unsent: "보내신 내용은 처리되지 않았습니다. 차례가 되면 다시 제출해 주세요.",
     send_again: "브라우저의 뒤로 가기 버튼으로 양식에 돌아가 다시 제출해 주세요.",
     opens_in: "시작까지",
+    your_time_in: "내 신청 시간까지",
     progress: "진행 상황",
     no_estimate: "줄이 움직이기 시작하면 예상 대기 시간을 알려 드립니다.",
     offline: "연결이 끊어졌습니다. 계속 다시 시도하며, 순서는 유지됩니다.",
@@ -156,7 +169,7 @@ const KOREAN: Words = Words {
 
 impl Language {
     /// The one that a request's `Accept-Language` likes best.
-    pub fn of(headers: &HeaderMap) -> Self {
+    pub(crate) fn of(headers: &HeaderMap) -> Self {
         let asked = headers.get(ACCEPT_LANGUAGE).and_then(|value| value.to_str().ok());
         let known = asked.unwrap_or_default().rsplit(',').filter_map(|range| {
             let (tag, weight) = range.split_once(';').unwrap_or((range, "q=1"));

@@ -1,0 +1,112 @@
+//! Puts the room in front of rushline's own API and pages, and tells it who is asking.
+
+use std::{
+    sync::Arc,
+    time::{Duration, UNIX_EPOCH},
+};
+
+use axum::{
+    extract::{Request, State},
+    middleware::Next,
+    response::Response,
+};
+use http::{HeaderMap, header::AUTHORIZATION, request::Parts};
+use rushline_gate::{
+    Body,
+    room::{Arrival, Aside, Joining, Language, Room},
+};
+use rushline_ledger::{Ledger, Millis, Phase};
+use tower::{Layer, Service, ServiceExt};
+
+use super::door::says_https;
+use crate::{api::Api, config::gate::Mode, desk::DeskError, identity, proxy::Peer, web};
+
+/// Middleware for the public listener when there is no origin. It adds to any [`Arrival`] that an
+/// outer layer has left.
+pub async fn before_own_routes(State(api): State<Api>, request: Request, next: Next) -> Response {
+    let Some(door) = api.rooms.door() else { return next.run(request).await };
+    let (mut head, body) = request.into_parts();
+    let mut arrival = head.extensions.remove::<Arrival>().unwrap_or_default();
+    let path = head.uri.path();
+    if !Room::owns(path)
+        && (arrival.skips || is_open_to_all(path) || has_key(&api, &head.headers).await)
+    {
+        return next.run(Request::from_parts(head, body)).await;
+    }
+    let peer = head.extensions.get::<Arc<Peer>>();
+    arrival.is_https =
+        says_https(&head.headers) && peer.is_some_and(|peer| peer.is_in(&door.trusted_proxies));
+    arrival.is_observed = door.mode == Mode::Observe;
+    arrival.language = Some(match web::Language::of(&head.headers) {
+        web::Language::English => Language::English,
+        web::Language::Korean => Language::Korean,
+    });
+    match signed_in(&api, &door.room, &head).await {
+        Some((person, joining)) => (arrival.person, arrival.joining) = (Some(person), joining),
+        None => _ = arrival.aside.get_or_insert_with(sign_in_first),
+    }
+    head.extensions.insert(arrival);
+    let routes =
+        next.map_request(|request: http::Request<Body>| request.map(axum::body::Body::new));
+    let Ok(response) = door.room.layer(routes).call(Request::from_parts(head, body)).await;
+    response.map(axum::body::Body::new)
+}
+
+/// Signing in, and what its pages need.
+fn is_open_to_all(path: &str) -> bool {
+    identity::is_sign_in(path)
+        || path.starts_with("/assets/")
+        || matches!(path, "/language" | "/favicon.ico")
+}
+
+async fn has_key(api: &Api, headers: &HeaderMap) -> bool {
+    let value = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let Some(key) = value.and_then(|value| value.split_whitespace().nth(1)) else { return false };
+    api.desk.authenticate(key.as_bytes()).await.is_ok()
+}
+
+/// The ledger is asked only where a place may be taken or given up, so the line's polls spare it.
+async fn signed_in(api: &Api, room: &Room, request: &Parts) -> Option<(String, Joining)> {
+    let me = api.sessions.who(request)?;
+    let person = me.id.to_string();
+    let may_leave = Room::owns(request.uri.path()) && !request.method.is_safe();
+    if !may_leave && room.has_placed(&person) {
+        return Some((person, Joining::Now));
+    }
+    match api.desk.read(&me.caller, move |ledger, now| joining(ledger, &me.id, now)).await {
+        Ok(joining) => Some((person, joining)),
+        Err(DeskError::Unavailable(_)) => Some((person, Joining::Now)),
+        Err(DeskError::Unauthenticated | DeskError::Forbidden(_)) => None,
+    }
+}
+
+/// From their next phase and their own appointment. Once every phase is over, anyone may line up to
+/// see or cancel their seats.
+fn joining(ledger: &Ledger, person: &str, now: Millis) -> Joining {
+    let (rules, person) = (ledger.rules(), ledger.account(person).person());
+    let is_to_come = |phase: &Phase| phase.closes.is_none_or(|closes| now < closes);
+    let phase = match rules.phases_of(person).filter(|it| is_to_come(it)).map(|it| it.opens).min() {
+        Some(opens) => opens,
+        None if rules.phases.iter().any(is_to_come) => return Joining::Never,
+        None => None,
+    };
+    match phase.max(person.opens.map(|opens| opens.at)).filter(|&at| at > now) {
+        Some(Millis(at)) => Joining::From(UNIX_EPOCH + Duration::from_millis(at.unsigned_abs())),
+        None => Joining::Now,
+    }
+}
+
+/// A place taken before signing in cannot be kept, or one person could hold any number.
+fn sign_in_first() -> Aside {
+    Arc::new(|language| {
+        match language {
+            Language::English => {
+                r#"<p><a href="/sign-in">Sign in first</a> if you have come for a seat. Signing in later puts you at the back of the line.</p>"#
+            }
+            Language::Korean => {
+                r#"<p>신청하시려면 <a href="/sign-in">먼저 로그인</a>해 주세요. 나중에 로그인하면 맨 뒤에서 다시 기다리게 됩니다.</p>"#
+            }
+        }
+        .into()
+    })
+}
