@@ -5,8 +5,9 @@ use std::convert::Infallible;
 use ipnet::IpNet;
 use rushline_gate::{
     Body,
-    room::{Arrival, Room, Secret},
+    room::{Arrival, Room, Secret, time_of},
 };
+use rushline_ledger::Millis;
 use tower::{Layer, Service};
 
 use crate::config::{Config, gate::Mode};
@@ -38,6 +39,11 @@ impl Door {
             mode: config.mode,
             trusted_proxies: config.trusted_proxies.iter().map(|network| network.0).collect(),
         }
+    }
+
+    /// The opening time in effect, which may have passed.
+    pub fn opens(&self) -> Option<Millis> {
+        self.room.keeper().view().0.rules().opens.map(|opens| Millis(time_of(opens)))
     }
 
     /// Guards a request for the origin, whose route has this `room` and `mode`.

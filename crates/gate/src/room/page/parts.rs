@@ -44,7 +44,8 @@ impl Parts {
         if let Some(ahead) = notice.ahead {
             position = format!("<p>{}</p>", language.ahead(ahead, "<strong>", "</strong>"));
         }
-        if let Some(progress) = notice.progress {
+        let is_next = notice.ahead == Some(0);
+        if let Some(progress) = notice.progress.filter(|&progress| progress > 0 || !is_next) {
             let label = words.progress;
             position += &format!(
                 r#"<progress max="100" value="{progress}" aria-label="{label}"></progress>"#
@@ -60,7 +61,7 @@ impl Parts {
         }
         let estimate = match (notice.wait_seconds, notice.state) {
             (Some(seconds), _) => language.estimate(seconds),
-            (None, State::Waiting) if notice.has_place => words.no_estimate.into(),
+            (None, State::Waiting) if notice.has_place && !is_next => words.no_estimate.into(),
             (None, _) => String::new(),
         };
         let link = |to: &str, label| format!(r#"<a href="{}">{label}</a>"#, escaped(to));
