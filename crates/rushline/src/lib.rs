@@ -15,6 +15,7 @@ pub mod explain;
 pub mod identity;
 pub mod journal;
 pub mod notify;
+pub mod pages;
 pub mod problem;
 pub mod proxy;
 pub mod rehearse;

@@ -1,6 +1,9 @@
 //! A server's one way to the ledger. Every face of it makes these same calls.
 
 mod caller;
+mod histories;
+mod index;
+mod listing;
 mod search;
 
 use std::sync::Arc;
@@ -13,8 +16,12 @@ use prometheus_client::{
 use rushline_ledger::{Answer, Ask, Code, Key, Keys, Ledger, Millis, Outcome, Role};
 
 pub use caller::{BY_COMMAND_LINE, BY_CONSOLE, BY_SELF, Caller, key_name};
+pub use histories::History;
+pub use index::Index;
+pub use listing::{Found, Listing};
 pub use search::Search;
 
+use self::{histories::Histories, listing::Listings};
 use crate::journal::{Journal, Store, Unavailable};
 
 /// Clones share one ledger.
@@ -26,6 +33,8 @@ struct Inner {
     /// Lets a request be turned away before its body is read. The ledger has the last word.
     keys_seen: ArcSwap<Keys>,
     answers: Answers,
+    listings: Listings,
+    histories: Histories,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +59,8 @@ impl Desk {
             journal,
             keys_seen: ArcSwap::default(),
             answers: Answers::new(),
+            listings: Listings::default(),
+            histories: Histories::default(),
         })))
     }
 
@@ -96,6 +107,28 @@ impl Desk {
         let seen =
             self.journal().read(move |ledger, now| proof.stands(ledger).then(|| look(ledger, now)));
         seen.await?.ok_or(DeskError::Unauthenticated)
+    }
+
+    /// The catalogue as it is now.
+    pub async fn listing(&self, caller: &Caller) -> Result<Arc<Listing>, DeskError> {
+        Ok(self.0.listings.keep(self.read(caller, |ledger, _| ledger.catalogue().clone()).await?))
+    }
+
+    /// The catalogue as it was at most a second ago, which seldom has to be waited for.
+    pub async fn recent_listing(&self) -> Result<Arc<Listing>, Unavailable> {
+        self.0.listings.recent(self.journal()).await
+    }
+
+    /// Up to `most` of the decisions about a person, after passing over the newest `skip`.
+    pub async fn history(
+        &self,
+        caller: &Caller,
+        person: &str,
+        (skip, most): (usize, usize),
+    ) -> Result<History, DeskError> {
+        caller.may_see(person)?;
+        self.read(caller, |_, _| ()).await?;
+        Ok(self.0.histories.of(self.journal().store().clone(), person.into(), skip, most).await?)
     }
 
     /// Changes the ledger in a turn, for staff. See [`Journal::write`].

@@ -1,8 +1,8 @@
 //! Finding items.
 
 use jiff::civil::{Date, Weekday};
-use regex::{Regex, RegexBuilder};
 use rushline_ledger::{Catalogue, Meeting, Stock, same_name};
+use unicode_normalization::UnicodeNormalization;
 
 const MOST_WORDS: usize = 12;
 const LONGEST_QUERY: usize = 300;
@@ -10,16 +10,18 @@ const LONGEST_QUERY: usize = 300;
 /// What an item must match. The default matches all.
 #[derive(Clone, Debug, Default)]
 pub struct Search {
-    words: Vec<Regex>,
-    day: Option<Day>,
+    pub(super) words: Vec<String>,
+    pub(super) day: Option<Day>,
     pub tag: Option<String>,
     pub term: Option<String>,
     /// Whether it has a seat free.
     pub free: Option<bool>,
+    /// Leaves out what is cancelled, or met for the last time before this day.
+    pub not_over_on: Option<Date>,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Day {
+pub(super) enum Day {
     Weekday(Weekday),
     Date(Date),
 }
@@ -27,17 +29,10 @@ enum Day {
 impl Search {
     /// Every word must be in the id, course, title, tags or kept columns, in any letter case.
     pub fn with_words(mut self, query: &str) -> Result<Self, String> {
-        let too_long =
-            || format!("search for at most {MOST_WORDS} words and {LONGEST_QUERY} bytes");
         if query.len() > LONGEST_QUERY || query.split_whitespace().count() > MOST_WORDS {
-            return Err(too_long());
+            return Err(format!("search for at most {MOST_WORDS} words and {LONGEST_QUERY} bytes"));
         }
-        let pattern = |word| RegexBuilder::new(&regex::escape(word)).case_insensitive(true).build();
-        self.words = query
-            .split_whitespace()
-            .map(pattern)
-            .collect::<Result<_, _>>()
-            .map_err(|_| too_long())?;
+        self.words = folded(query).split_whitespace().map(String::from).collect();
         Ok(self)
     }
 
@@ -75,8 +70,16 @@ impl Search {
             && self.free.is_none_or(|free| free == has_a_seat(catalogue, stock))
             && self.tag.as_ref().is_none_or(|tag| item.tags.iter().any(|own| same_name(own, tag)))
             && self.day.is_none_or(|day| item.meetings.iter().any(|meeting| day.has(meeting)))
-            && self.words.iter().all(|word| texts().any(|text| word.is_match(text)))
+            && self.words.iter().all(|word| texts().any(|text| folded(text).contains(word)))
     }
+}
+
+/// One spelling for every letter case, and for each way that Unicode can compose a letter.
+pub(super) fn folded(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    text.nfkc().flat_map(char::to_lowercase).collect()
 }
 
 fn has_a_seat(catalogue: &Catalogue, stock: &Stock) -> bool {
@@ -84,7 +87,7 @@ fn has_a_seat(catalogue: &Catalogue, stock: &Stock) -> bool {
 }
 
 impl Day {
-    fn has(self, meeting: &Meeting) -> bool {
+    pub(super) fn has(self, meeting: &Meeting) -> bool {
         match (self, meeting) {
             (Self::Weekday(day), _) => meeting.starts_on(day),
             (Self::Date(date), Meeting::Dated(dated)) => dated.start.date() == date,

@@ -24,6 +24,7 @@ use crate::{
     identity::{self, Sessions, Signer},
     journal::{IfAbsent, Unavailable},
     notify::Notifier,
+    pages,
     problem::Problem,
     proxy::Proxy,
     room,
@@ -140,7 +141,10 @@ impl Seats {
         self.health.register(|registry| desk.register_metrics(registry));
         self.console.open(api.clone());
         let public = api::routes().with_state(api.clone()).merge(sign_in);
-        let public = public.layer(from_fn_with_state(api.clone(), room::before_own_routes));
+        let public = public
+            .merge(pages::routes().with_state(api.clone()))
+            .layer(from_fn_with_state(api.clone(), room::before_own_routes))
+            .layer(from_fn_with_state(api.clone(), pages::before_the_room));
         let private =
             api::routes().merge(super::gate_api::routes(self.proxy.clone())).with_state(api);
         Ok(self.opened.get_or_init(|| Opened { desk, public, private }))

@@ -1,0 +1,267 @@
+## The frame
+
+sections = Sections
+home = My seats
+search = Search
+basket = Basket
+timetable = Timetable
+history = History
+sign-in = Sign in
+sign-out = Sign out
+to-home = Go to my seats
+to-search = See what is on offer
+to-basket = Open the basket
+pages = Pages
+page-of = Page { $count } of { $pages }
+previous = Previous
+next = Next
+
+## Amounts and times
+
+credits = { $count ->
+    [1] 1 credit
+   *[other] { $count } credits
+}
+credits-choice = { $choice } credits
+credits-of = { $count } of { $most } credits
+seats = { $count ->
+    [1] 1 seat
+   *[other] { $count } seats
+}
+more = and { $count } more
+from-date = from { $from }
+until-date = until { $until }
+between-dates = { $from } to { $until }
+days-short = d
+opens-at = Opens { $time }
+open-now = Open now
+
+## How an item stands
+
+left = { $count } left
+full = { $count ->
+    [0] Full
+   *[other] Full, { $count } waiting
+}
+no-limit = No limit
+cancelled = Cancelled
+yours = { $count ->
+    [1] Yours
+   *[other] { $count } seats yours
+}
+offered = { $count ->
+    [1] Offered to you
+   *[other] { $count } seats offered
+}
+held = { $count ->
+    [1] Held for you
+   *[other] { $count } seats held
+}
+place = No. { $count } on the waitlist
+unconfirmed = Not confirmed
+
+## Buttons
+
+apply = Apply
+swap = Swap
+join = Join waitlist
+change = Change
+accept = Accept
+confirm = Confirm
+add = Add to basket
+take-out = Remove from basket
+update-basket = Update the basket
+move-up = Move up
+see-choices = See options
+give-up = Give up
+leave = Leave waitlist
+decline = Decline
+keep = Keep it
+try-again = Try again
+send-again = Send it again
+
+## My seats
+
+no-seats = You have no seats yet.
+prepare = Fill your basket now, and apply for all of it with one tap when it opens.
+basket-has = { $count ->
+    [1] One item is in your basket. You have not applied for it yet.
+   *[other] { $count } items are in your basket. You have not applied for them yet.
+}
+to-confirm = Waiting for your answer
+confirm-by = Answer by { $time }, or the seat is released. Time left:
+confirm-drops = Taking it gives up { $item }.
+waitlists = Waitlists
+passed-over = As things stand, a free seat would pass you by.
+give-up-question = Give up this seat?
+give-up-warning = Someone else may take it at once. To change to something else without that risk, open the new one and swap.
+leave-question = Leave this waitlist?
+leave-warning = If you join again, you start at the back.
+decline-question = Let this seat go?
+decline-warning = It goes to the next person who wants it.
+
+## What was just done
+
+did-grant = { $count ->
+    [1] You have a seat in { $item }.
+   *[other] You have { $count } seats in { $item }.
+}
+did-swap = You have { $item } in place of { $other }.
+did-hold = { $item } is being kept for you. Confirm it below.
+did-wait = { $item } is full. You are number { $count } on its waitlist.
+did-cancel = You no longer have or wait for { $item }.
+did-earlier = That request about { $item } was answered earlier. This page shows how things stand now.
+did-nothing = Nothing was changed.
+
+## Search
+
+search-for = Name, code or keyword
+day = Day
+any-day = Any day
+tag = Category
+any-tag = Any category
+term = Term
+any-term = Any term
+only-free = Has seats left
+with-past = Include past
+found = { $count ->
+    [1] 1 result
+   *[other] { $count } results
+}
+no-match = Nothing matches. Try fewer words, or fewer filters.
+no-items = Nothing is on offer yet. Come back later.
+bad-search = That search cannot be used. Type at most 12 words, and choose the day from the list.
+hint-clash = Clashes with { $item }
+hint-same-course = You already have { $item }
+hint-credit-limit = Over your credit limit
+hint-limit = Over your limit
+hint-not-eligible = Only for other groups
+hint-prerequisite = Needs a course that you have not completed
+hint-reserved = The seats left are reserved for other groups
+hint-closed = Closed
+
+## One item
+
+when = When
+untimed = No set time
+quantity = Seats
+credits-label = Credits
+capacity = Capacity
+reserved-for = { $count } reserved for { $group }
+open-to = Open to
+requires = Requires
+closes = Closes
+course = Course
+sections-of = All sections of { $course }
+waitlist-explained = There is no seat for you just now. Seats that come free go to the waitlist, in order.
+in-exchange = Give up a seat in exchange
+swap-needed = What is ticked cannot be kept together with this one.
+swap-is-safe = You keep your seat unless you get the new one.
+
+## The basket
+
+basket-empty = Your basket is empty. Add what you want, and apply for all of it at once.
+basket-explained = Items are applied for from the top down. A basket holds no seats, and is kept in this browser.
+basket-link = Link for another device
+brought = This link brings:
+wait-if-full = Join the waitlist where full
+together = All or nothing, without waitlists
+apply-all = { $count ->
+    [1] Apply
+   *[other] Apply for all { $count }
+}
+line-up = Go to the waiting room
+line-up-explained = To apply, you go through a waiting room. Be there before it opens; your basket comes with you.
+in-your-basket = In your basket
+prepare-meanwhile = Fill your basket meanwhile, in a new tab
+
+## The timetable
+
+no-timetable = Your timetable fills in as you get seats.
+each-week = Each week
+coming = Coming up
+past = Past
+to-calendar = Add to calendar (.ics)
+calendar-weeks = In the calendar file, weekly meetings that have no last date repeat for { $count } weeks.
+
+## History
+
+history-explained = Newest first. Everyone's requests are decided in the order of their entry numbers.
+no-history = You have not applied for anything yet.
+entry = Entry { $count }
+was-apply = { $count ->
+    [1] Applied for { $item }
+   *[other] Applied for { $count } seats in { $item }
+}
+was-cancel = Asked to cancel { $item }
+was-confirm = Asked to confirm { $item }
+was-promote = Your turn came for { $item }
+was-lapse = The time to confirm { $item } ran out
+was-withdraw = Staff cancelled { $item }
+outcome-granted = Granted
+outcome-waitlisted = Waitlisted
+outcome-held = Held
+outcome-offered = Offered
+outcome-cancelled = Cancelled
+outcome-lapsed = Lapsed
+outcome-refused = Refused
+note-place = You were number { $count } on the waitlist.
+note-until = To be confirmed by { $time }.
+note-moved = You were moved to { $item }.
+note-gave-up = In exchange for { $item }.
+note-reason = Reason: { $reason }
+note-for-you = Sent for you by staff or by another system.
+note-override = Staff made an exception to the rules.
+
+## Refusals
+
+no-unknown-item = There is no item { $item }. Search for it by name.
+no-too-few = { $item } has only { $count } left. Ask for fewer seats.
+no-reserved = The seats left in { $item } are reserved for other groups. Join its waitlist if it has one, or choose another.
+no-full = { $item } is full. Join its waitlist if it has one, or choose another.
+no-credit-limit = { $item } would bring you to { $total } credits, and your limit is { $most }. Swap it for something else, or leave it out.
+no-limit-day = { $item } would pass the limit of { $most } a day for { $tag }. Choose another day, or swap.
+no-limit-week = { $item } would pass the limit of { $most } a week for { $tag }. Choose another week, or swap.
+no-limit-term = { $item } would pass the limit of { $most } for { $tag }. Swap it for one that you have.
+no-quantity = One person can have at most { $most } of { $item }. Ask for fewer seats.
+no-clash = { $item } is at the same time as { $other }. Choose one of them.
+no-same-course = { $item } and { $other } are the same course. Choose one of them.
+no-phase = No sign-up period includes you. Ask the organisers.
+no-item-not-open = { $item } opens { $time }. Apply from then on.
+no-not-open = You can apply for { $item } from { $time }. Keep it in your basket until then.
+no-item-closed = { $item } closed { $time }. Choose another, or ask the organisers.
+no-closed = Your time to apply ended { $time }. Ask the organisers if you still need { $item }.
+no-cancel-closed = The time to give up { $item } ended { $time }. Ask the organisers.
+no-waitlist-closed = { $item } is full, and waitlists closed { $time }. Choose another.
+no-cancelled = { $item } was cancelled. Choose another.
+no-not-eligible = { $item } is open only to { $groups }. Choose another, or ask the organisers if that should include you.
+no-prerequisite = { $item } requires { $requires }. If you have completed that, ask the organisers to record it.
+no-blocked = You cannot apply at the moment. Ask the organisers.
+no-blocked-because = You cannot apply at the moment ({ $reason }). Ask the organisers.
+no-expired = { $item } is no longer being kept for you. Apply for it again.
+no-invalid-credits = { $item } cannot be taken for { $count } credits. Choose an amount that it offers.
+
+## Pages that say one thing
+
+signed-out-title = You are signed out
+signed-out = Nothing was changed. Sign in, and then try again.
+not-listed-title = You are not on the list
+not-listed = Only listed people can apply here. Ask the organisers to add you.
+other-site-title = That came from another site
+other-site = Nothing was changed. Use the buttons on these pages instead.
+too-fast-title = Too many requests
+too-fast = Nothing was changed. Wait a moment, and try again.
+bad-form-title = That form could not be read
+bad-form = Nothing was changed. Open the page again, and choose 1 to 20 items.
+bad-number-title = Check the number
+bad-number = Nothing was changed. Go back, and give seats as a whole number from 1, and credits as a number such as 3 or 2.5.
+basket-full-title = Your basket is full
+basket-full = It holds up to 20 items. Apply for some or remove some, and then add this one.
+no-such-item-title = There is no such item
+no-such-item = The link may be mistyped. Search for it by name.
+no-such-page-title = There is no such page
+no-such-page = Check the address, or start from your seats.
+busy-title = We cannot answer just now
+busy = Nothing was changed. Try again in a few seconds.
+outcome-unknown-title = We could not confirm that
+outcome-unknown = It may or may not have been saved. Send it again to find out; it will not count twice.

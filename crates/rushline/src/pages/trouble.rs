@@ -1,0 +1,109 @@
+//! Why a page cannot be shown or a form was not taken, as a page.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::response::{IntoResponse, Response};
+use http::{StatusCode, Uri, header};
+
+use super::{PHRASES, fields::Fields};
+use crate::{
+    desk::DeskError,
+    identity::Denied,
+    journal::Unavailable,
+    web::{Frame, Page, Words, see_other},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trouble {
+    SignedOut,
+    NotListed,
+    OtherSite,
+    TooFast,
+    BadForm,
+    BadNumber,
+    BasketFull,
+    NoSuchItem,
+    NoSuchPage,
+    Busy,
+    OutcomeUnknown,
+}
+
+/// Where a form was sent, and what it held.
+pub type Unsent = (Uri, Arc<Fields>);
+
+#[derive(Template)]
+#[template(path = "pages/html/trouble.html")]
+struct TroublePage {
+    frame: Frame,
+    t: Words,
+    id: &'static str,
+    /// The same form with the same key, for when sending it again can help.
+    again: Option<Unsent>,
+    link: (String, &'static str),
+}
+
+impl Trouble {
+    pub fn page(self, frame: Frame, unsent: Option<Unsent>) -> Response {
+        if self == Self::SignedOut && unsent.is_none() {
+            let next: String = form_urlencoded::byte_serialize(frame.here.as_bytes()).collect();
+            let query = if frame.here == "/" { String::new() } else { format!("?next={next}") };
+            return see_other(&format!("/sign-in{query}"));
+        }
+        let (status, id) = match self {
+            Self::SignedOut => (StatusCode::UNAUTHORIZED, "signed-out"),
+            Self::NotListed => (StatusCode::FORBIDDEN, "not-listed"),
+            Self::OtherSite => (StatusCode::FORBIDDEN, "other-site"),
+            Self::TooFast => (StatusCode::TOO_MANY_REQUESTS, "too-fast"),
+            Self::BadForm => (StatusCode::BAD_REQUEST, "bad-form"),
+            Self::BadNumber => (StatusCode::BAD_REQUEST, "bad-number"),
+            Self::BasketFull => (StatusCode::CONFLICT, "basket-full"),
+            Self::NoSuchItem => (StatusCode::NOT_FOUND, "no-such-item"),
+            Self::NoSuchPage => (StatusCode::NOT_FOUND, "no-such-page"),
+            Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
+            Self::OutcomeUnknown => (StatusCode::SERVICE_UNAVAILABLE, "outcome-unknown"),
+        };
+        let will_pass = matches!(self, Self::TooFast | Self::Busy | Self::OutcomeUnknown);
+        let (path, label) = match self {
+            Self::SignedOut => ("/sign-in", "sign-in"),
+            Self::BasketFull => ("/basket", "to-basket"),
+            Self::NoSuchItem => ("/search", "to-search"),
+            _ if will_pass && unsent.is_none() => {
+                (crate::web::local_path(&frame.here), "try-again")
+            }
+            _ => ("/", "to-home"),
+        };
+        let (t, link) = (PHRASES.open(frame.language), (path.to_owned(), label));
+        let page = TroublePage { frame, t, id, again: unsent.filter(|_| will_pass), link };
+        (status, will_pass.then_some([(header::RETRY_AFTER, "1")]), Page(page)).into_response()
+    }
+}
+
+impl From<Denied> for Trouble {
+    fn from(denied: Denied) -> Self {
+        match denied {
+            Denied::SignedOut => Self::SignedOut,
+            Denied::OtherSite => Self::OtherSite,
+            Denied::TooFast => Self::TooFast,
+        }
+    }
+}
+
+impl From<Unavailable> for Trouble {
+    fn from(why: Unavailable) -> Self {
+        match why {
+            Unavailable::Busy | Unavailable::StoreDown => Self::Busy,
+            Unavailable::OutcomeUnknown => Self::OutcomeUnknown,
+        }
+    }
+}
+
+impl From<DeskError> for Trouble {
+    fn from(error: DeskError) -> Self {
+        match error {
+            DeskError::Unauthenticated => Self::SignedOut,
+            DeskError::Forbidden(_) => Self::BadForm,
+            DeskError::Unavailable(why) => why.into(),
+        }
+    }
+}

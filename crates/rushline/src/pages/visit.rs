@@ -1,0 +1,117 @@
+//! One request of a signed-in person, and the frame around what they are shown.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use http::request::Parts;
+use rushline_ledger::{Ledger, Millis, Person, Rules};
+
+use super::{Handler, Trouble, basket::Basket, fields::Fields, voice::Voice};
+use crate::{
+    api::Api,
+    identity::Me,
+    web::{Frame, Page},
+};
+
+pub struct Visit {
+    pub api: Api,
+    pub me: Me,
+    pub request: Parts,
+    pub frame: Frame,
+    pub fields: Arc<Fields>,
+    pub basket: Basket,
+}
+
+/// What every page knows, as of one look at the ledger.
+pub struct Scene {
+    pub voice: Voice,
+    pub rules: Rules,
+    pub person: Option<Arc<Person>>,
+    /// For this page's forms, so that sending one twice acts once.
+    pub key: String,
+}
+
+#[derive(Template)]
+#[template(path = "pages/html/shell.html")]
+struct Shell<'a, T: Template> {
+    frame: &'a Frame,
+    v: &'a Voice,
+    section: &'a str,
+    title: &'a str,
+    name: &'a str,
+    in_basket: usize,
+    can_sign_out: bool,
+    body: T,
+}
+
+/// The id of each section's name, and its path.
+const SECTIONS: [(&str, &str); 5] = [
+    ("home", "/"),
+    ("search", "/search"),
+    ("basket", "/basket"),
+    ("timetable", "/timetable"),
+    ("history", "/history"),
+];
+
+pub fn new_key() -> String {
+    hex::encode(rand::random::<[u8; 12]>())
+}
+
+impl Visit {
+    pub async fn serve(api: Api, request: Request, handler: impl Handler) -> Response {
+        let (request, body) = request.into_parts();
+        let frame = Frame::of(&request);
+        let mut unsent = (!request.method.is_safe()).then(|| (request.uri.clone(), Arc::default()));
+        let shown = async {
+            let me = api.sessions.admit(&request);
+            // Read before refusing, so that the form can be offered again.
+            let fields = Arc::new(Fields::read(&request, body, api.body_timeout).await?);
+            unsent.iter_mut().for_each(|form| form.1 = fields.clone());
+            let me = me?.ok_or(Trouble::SignedOut)?;
+            let basket = Basket::of(&api.sessions, &me, &request);
+            handler(Self { api, me, request, frame: frame.clone(), fields, basket }).await
+        };
+        shown.await.unwrap_or_else(|trouble| trouble.page(frame, unsent))
+    }
+
+    /// Decisions wait while `look` runs, so it only picks things out. Words come afterwards.
+    pub async fn look<R: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Ledger, &str, Millis) -> R + Send + 'static,
+    ) -> Result<(Scene, R), Trouble> {
+        let (desk, me) = (&self.api.desk, self.me.id.clone());
+        let seen = desk.read(&self.me.caller, move |ledger, now| {
+            let person = ledger.known_account(&me).ok()?.record.clone();
+            Some((ledger.rules().clone(), person, now, look(ledger, &me, now)))
+        });
+        let (rules, person, now, seen) = seen.await?.ok_or(Trouble::NotListed)?;
+        let voice = Voice::new(self.frame.language, desk.recent_listing().await?, now);
+        let voice = voice.in_zone(rules.time_zone.as_deref());
+        Ok((Scene { voice, rules, person, key: new_key() }, seen))
+    }
+
+    pub fn name<'a>(&'a self, scene: &'a Scene) -> &'a str {
+        let name = scene.person.as_ref().map(|person| person.name.as_str());
+        name.filter(|name| !name.is_empty()).unwrap_or(&self.me.id)
+    }
+
+    /// `title` is the section's own name if empty.
+    pub fn show(&self, scene: &Scene, section: &str, title: &str, body: impl Template) -> Response {
+        let usual = scene.voice.say(section);
+        Page(Shell {
+            frame: &self.frame,
+            v: &scene.voice,
+            section,
+            title: if title.is_empty() { &usual } else { title },
+            name: self.name(scene),
+            in_basket: self.basket.wishes().len(),
+            can_sign_out: self.api.sessions.can_sign_out(),
+            body,
+        })
+        .into_response()
+    }
+}
