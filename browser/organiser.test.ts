@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
-import { review } from "./organiser-support.ts";
 import { Site, visitor } from "./support.ts";
+import { follow, press, review, sees } from "./walk.ts";
 
 const WORKSHOPS = `Spring fair: workshops
 
@@ -19,11 +19,6 @@ First,Member,first@example.org
 Second,Member,second@example.org
 Third,Member,third@example.org
 `;
-
-const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
-const follow = (page: Page, name: string) =>
-  page.getByRole("link", { name, exact: true }).first().click();
-const sees = (page: Page, text: string) => page.getByText(text).first().waitFor();
 
 async function choose(page: Page, name: string, content: string): Promise<void> {
   const file = { name, mimeType: "text/csv", buffer: Buffer.from(content) };
@@ -41,19 +36,19 @@ test("an organiser uploads, opens, overrides and exports", async (t) => {
   const served = await site.serve();
   const page = await visitor(t, { timezoneId: "Europe/Berlin" });
   await page.goto(served.console);
-  await review(page, "empty");
+  await review(page, "console-empty");
 
   await follow(page, "Upload items");
-  await review(page, "upload");
+  await review(page, "console-upload");
   await choose(page, "workshops.csv", WORKSHOPS);
   await sees(page, "Choose the column to use as “Id”");
-  await review(page, "upload-unmatched");
+  await review(page, "console-upload-unmatched");
   await page.getByLabel(/^Id/).selectOption({ label: "Workshop" });
   await page.getByLabel("Use When as").selectOption({ label: "When it meets" });
   await page.getByLabel("Use Room as").selectOption({ label: "Extra detail" });
   await press(page, "Check again");
   await page.getByText("Cells as understood").click();
-  await review(page, "upload-matched");
+  await review(page, "console-upload-matched");
   await press(page, "Import");
   await sees(page, "Imported items: 3 added");
 
@@ -72,15 +67,15 @@ test("an organiser uploads, opens, overrides and exports", async (t) => {
   await page.getByLabel("Opens").first().fill("2099-04-01T09:00");
   await press(page, "Save the rules");
   await sees(page, "The rules are saved");
-  await review(page, "rules");
+  await review(page, "console-rules");
   await follow(page, "Edit as text");
-  await review(page, "rules-text");
+  await review(page, "console-rules-text");
   await follow(page, "Overview");
   await sees(page, "Opens Wed 1 Apr 2099, 09:00 (Europe/Berlin)");
-  await review(page, "ready");
+  await review(page, "console-ready");
 
   await follow(page, "Get the links");
-  await review(page, "download");
+  await review(page, "console-download");
   const links = (await download(page, "Links as CSV")).match(/http\S+/g) ?? [];
   assert.equal(links.length, 3);
   const member = await visitor(t);
@@ -102,36 +97,36 @@ test("an organiser uploads, opens, overrides and exports", async (t) => {
   assert.equal(await apply(links[2], true), "waitlisted");
 
   await follow(page, "People");
-  await review(page, "people");
+  await review(page, "console-people");
   await page.getByRole("searchbox").fill("second");
   await press(page, "Search");
   await follow(page, "Second Member");
   await page.getByLabel(/^Item/).fill("pott");
   await press(page, "Continue");
-  await review(page, "choose");
+  await review(page, "console-choose");
   await follow(page, "Pottery");
   await sees(page, "This breaks a rule");
   await page.getByLabel("Reason").fill("Brings their own wheel");
-  await review(page, "override");
+  await review(page, "console-override");
   await press(page, "Override and give the seat");
   await sees(page, "Given a seat in Pottery");
-  await review(page, "person");
+  await review(page, "console-person");
   await follow(page, "Personal link");
-  await review(page, "link");
+  await review(page, "console-link");
   await follow(page, "Second Member");
   await follow(page, "History");
   await sees(page, "Brings their own wheel");
-  await review(page, "history");
+  await review(page, "console-history");
 
   await follow(page, "Items");
-  await review(page, "items");
+  await review(page, "console-items");
   await follow(page, "Pottery");
   await sees(page, "2 of 1 taken");
-  await review(page, "item");
+  await review(page, "console-item");
   await follow(page, "Edit");
   await page.getByLabel(/^Capacity/).fill("a few");
   await press(page, "Save");
-  await review(page, "edit");
+  await review(page, "console-edit");
   await page.getByLabel(/^Capacity/).fill("3");
   await press(page, "Save");
   await sees(page, "3 of 3 taken");
@@ -139,9 +134,9 @@ test("an organiser uploads, opens, overrides and exports", async (t) => {
   await follow(page, "Cancel this item");
   await page.getByLabel("Reason").fill("The kiln broke");
   await page.getByLabel("Move people to").fill("Bread");
-  await review(page, "cancel");
+  await review(page, "console-cancel");
   await press(page, "Show what would happen");
-  await review(page, "cancel-preview");
+  await review(page, "console-cancel-preview");
   await press(page, "Cancel the item");
   await sees(page, "Cancelled Pottery: 3 moved");
 
@@ -154,15 +149,15 @@ test("an organiser uploads, opens, overrides and exports", async (t) => {
   await page.getByLabel("Name", { exact: true }).fill("front desk");
   await press(page, "Make the key");
   const key = await page.locator("#secret").innerText();
-  await review(page, "keys");
+  await review(page, "console-keys");
   await press(page, "Sign out");
-  await review(page, "sign-in");
+  await review(page, "console-sign-in");
   await page.getByLabel("Key").fill(key);
   await press(page, "Sign in");
   await follow(page, "See what is in effect");
-  await review(page, "checks");
+  await review(page, "console-checks");
   await page.goto(`${served.private}/console/upload`);
   await sees(page, "A key with the role viewer cannot do this");
-  await review(page, "forbidden");
+  await review(page, "console-forbidden");
   site.run("audit");
 });

@@ -6,15 +6,8 @@ import type { RequestListener } from "node:http";
 import { type TestContext, test } from "node:test";
 import Provider, { type ClientMetadata } from "oidc-provider";
 import type { Page } from "playwright-core";
-import {
-  assertAccessible,
-  assertFitsWidth,
-  mockServer,
-  PHONE,
-  Site,
-  screenshot,
-  visitor,
-} from "./support.ts";
+import { mockServer, Site, visitor } from "./support.ts";
+import { review } from "./walk.ts";
 
 const SECRET = "s3cret: with/odd+signs";
 const UNAVAILABLE: RequestListener = (_, response) => response.writeHead(503).end();
@@ -186,20 +179,15 @@ test("the sign-in pages are accessible and fit a phone, in both languages", asyn
   const smtp = new URL(await mockServer(t, UNAVAILABLE)).host;
   const mail = `email = true\n[mail]\nurl = "smtp://${smtp}"\nfrom = "desk@example.edu"`;
   const { url } = await campus(t, mail);
-  for (const [name, options] of [
-    ["wide", { locale: "en" }],
-    ["phone", { ...PHONE, locale: "ko", colorScheme: "dark" }],
-  ] as const) {
-    const page = await visitor(t, options);
+  for (const locale of ["en", "ko"]) {
+    const page = await visitor(t, { locale });
     for (const [title, path] of [
       ["sign-in", "/sign-in"],
       ["dead-link", "/sign-in/link/old"],
     ]) {
       await page.goto(url + path);
-      assert.equal(await page.locator("html").getAttribute("lang"), options.locale);
-      await assertAccessible(page);
-      await assertFitsWidth(page);
-      await screenshot(page, `${title}-${name}`);
+      assert.equal(await page.locator("html").getAttribute("lang"), locale);
+      await review(page, `${title}-${locale}`);
     }
   }
 });

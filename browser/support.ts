@@ -93,11 +93,11 @@ let browser: Promise<Browser> | undefined;
 after(async () => (await browser)?.close());
 
 function launch(): Promise<Browser> {
-  const onPath = (process.env.PATH ?? "")
-    .split(delimiter)
-    .map((folder) => join(folder, "chromium"));
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const onPath = names.flatMap((name) => folders.map((folder) => join(folder, name)));
   const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  assert.ok(executablePath, "put chromium on PATH, or set CHROMIUM to the browser's path");
+  assert.ok(executablePath, "install chromium, or set CHROMIUM to the browser's path");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 

@@ -8,34 +8,55 @@ use super::{
 };
 use crate::{
     config::Config,
-    demo,
+    demo::{self, RUSH_HOURS, Rush, STUDENTS, Student},
     desk::new_key,
+    identity::{Signer, link_path},
     journal::{Driver, IfAbsent, Location},
+    proxy::Remote,
     server::{Server, Signals},
 };
+
+const ROOM: &str = "name = 'Spring registration'\ncapacity = 80\nidle = '1h'";
 
 pub fn run(context: &Context) -> anyhow::Result<()> {
     let (usual, folder) = (context.config()?, tempfile::tempdir()?);
     let config = Config {
         listen: or_any_port(usual.listen),
         private_listen: or_any_port(usual.private_listen),
+        room: Some(toml::from_str(ROOM)?),
         ..Config::scratch(Location::File(folder.path().join("demo.db")))
     };
     let (term, (key, secret)) = (demo::term(), new_key("demo", Role::Operator));
-    Driver::<Ledger>::open(config.store.open(IfAbsent::Create)?)?.write(|ledger, now| {
+    let store = config.store.open(IfAbsent::Create)?;
+    let (signer, mut driver) = (Signer::of(&*store)?, Driver::<Ledger>::open(store)?);
+    driver.write(|ledger, now| {
         ledger.edit(BY, &term, now)?;
         ledger.create_key(key.clone(), now)
     })??;
+    let link = |number| link_path(&signer, driver.machine(), &demo::student(number));
+    // The first two students are the visitor's.
+    let (own, second, links) = (link(1), link(2), (3..=STUDENTS).map(link).collect());
+    let items = demo::wanted(driver.machine());
+    drop(driver);
 
     tokio::runtime::Runtime::new()?.block_on(async {
         let mut signals = Signals::take()?;
         let server = Server::start(&config).await?;
         let (url, private) = (format!("http://{}", server.public), server.private);
+        let site = Remote::new(&url.parse()?)?;
+        // So that the visitor's first sight is not of the line.
+        Student::sign_in(&site, &own).await?.enter().await?;
+        let rush = tokio::spawn(Rush { site, links, items }.run());
+
         let console = server.console.link();
         let (curl, person) = (format!("curl -H \"Authorization: Bearer {secret}\""), demo::student(1));
         say!(
-            "A made-up term is open, with {} sections and {} students. Ctrl-C ends it and deletes it.\n\n\
+            "A made-up term is open, with {} sections and {STUDENTS} students, who come in waves for\n\
+             {RUSH_HOURS} hours. Ctrl-C ends it and deletes it.\n\n\
              Serving on {url}\nPrivate on http://{private}\nConsole at {console}\nKey: {secret}\n\n\
+             Watch the rush in the console, and choose courses as a student:\n\n  {url}{own}\n\n\
+             To see the line, pause the waiting room in the console, and come as another student:\n\n  \
+             {url}{second}\n\n\
              Find a course, apply for it, ask for a second section of it, and see the result:\n\n  \
              {curl} '{url}/v1/items?q=pottery&limit=2'\n  \
              {curl} {url}/v1/people/{person}/apply -d '{{\"items\": [\"ART102-A\"]}}'\n  \
@@ -44,11 +65,11 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
              Rehearse a rush of 20,000 people on a copy of it:\n\n  \
              RUSHLINE_STORE={} {} rehearse --people 20000 --report rush.html\n",
             term.items.len(),
-            demo::STUDENTS,
             config.store,
             std::env::current_exe()?.display(),
         )?;
         signals.stop_requested().await;
+        rush.abort();
         server.stop().await;
         Ok(())
     })

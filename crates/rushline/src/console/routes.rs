@@ -51,6 +51,7 @@ fn table() -> Vec<Route> {
         read(viewer, "/console/rules", rules::form),
         read(viewer, "/console/rules/text", rules::as_text),
         read(viewer, "/console/room", room::page),
+        read(viewer, "/console/room/live", room::live),
         read(viewer, "/console/download", download::page),
         read(viewer, "/console/export", download::file),
         read(backend, "/console/seat", seat::form),

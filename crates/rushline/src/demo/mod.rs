@@ -1,8 +1,14 @@
 //! A made-up term, to try rushline without any data.
 
+mod rush;
+
 use jiff::civil::Weekday::{self, Friday, Monday, Thursday, Tuesday, Wednesday};
-use rand::{RngExt, SeedableRng, rngs::SmallRng};
-use rushline_ledger::{CreditChoice, Credits, Edit, Item, Meeting, People, Person, Rules, Weekly};
+use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::SliceRandom};
+use rushline_ledger::{
+    CreditChoice, Credits, Edit, Id, Item, Ledger, Meeting, People, Person, Rules, Weekly,
+};
+
+pub use self::rush::{HOURS as RUSH_HOURS, Rush, Student};
 
 pub const STUDENTS: u32 = 2000;
 
@@ -111,6 +117,14 @@ pub fn term() -> Edit {
     let max_credits = Some(Credits::whole(18));
     let rules = Rules { max_credits, people: Some(People::Anyone), ..Rules::default() };
     Edit { items: Edit::items(items).items, rules: Some(rules.into()), ..Edit::people(people) }
+}
+
+/// The items that the rush goes for, the most wanted first. Pottery is left for the visitor.
+pub fn wanted(ledger: &Ledger) -> Vec<Id> {
+    let items = ledger.catalogue().iter().filter(|stock| stock.item.title != "Pottery");
+    let mut ids: Vec<_> = items.map(|stock| stock.item.id.clone()).collect();
+    ids.shuffle(&mut SmallRng::seed_from_u64(2));
+    ids
 }
 
 pub fn student(number: u32) -> String {

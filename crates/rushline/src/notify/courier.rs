@@ -83,6 +83,8 @@ impl Courier {
     }
 
     pub async fn run(mut self, stopping: CancellationToken) {
+        // Even a server that stops at once records where a new channel starts.
+        self.step_or_complain().await;
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {

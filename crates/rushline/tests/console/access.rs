@@ -21,7 +21,7 @@ const SEAT: Form = &[("person", "s1"), ("item", "pottery")];
 const CANCEL: Form = &[("id", "spare"), ("reason", "rain")];
 
 /// Every route with a request that would work, the least who may send it, and what they then get.
-const ROUTES: [(&str, &str, Form, Who, u16); 37] = [
+const ROUTES: [(&str, &str, Form, Who, u16); 38] = [
     ("GET", "/console/enter", &[("token", "guess")], Stranger, 401),
     ("POST", "/console/sign-in", &[("key", "guess")], Stranger, 401),
     ("GET", "/console", &[], Viewer, 200),
@@ -35,6 +35,7 @@ const ROUTES: [(&str, &str, Form, Who, u16); 37] = [
     ("GET", "/console/rules", &[], Viewer, 200),
     ("GET", "/console/rules/text", &[], Viewer, 200),
     ("GET", "/console/room", &[], Viewer, 200),
+    ("GET", "/console/room/live", &[], Viewer, 200),
     ("GET", "/console/download", &[], Viewer, 200),
     ("GET", "/console/export", &[("what", "people"), ("format", "csv")], Viewer, 200),
     ("GET", "/console/seat", SEAT, Backend, 200),
@@ -62,7 +63,7 @@ const ROUTES: [(&str, &str, Form, Who, u16); 37] = [
 ];
 
 fn site() -> Site {
-    let site = Site::configured("");
+    let site = Site::configured("[room]\ncapacity = 100");
     site.edit(&Edit::items([item("pottery", 1), item("spare", 1)]));
     site.edit(&Edit::people(["s1", "s2"].map(rushline_ledger::Person::new)));
     site
@@ -115,6 +116,7 @@ fn each_route_serves_its_roles_and_no_lesser_one() {
         (Operator, operator.clone()),
     ];
     let seq = || site.driver().machine().seq();
+    let is_paused = || site.ok(&["room", "status"]).contains("paused");
     for (method, path, form, least, success) in ROUTES {
         for (who, browser) in &everyone {
             let (before, reply) = (seq(), send(browser, &operator, (method, path, form)));
@@ -129,6 +131,9 @@ fn each_route_serves_its_roles_and_no_lesser_one() {
             let elsewhere = ["/console/upload", "/console/room"].contains(&path);
             let writes = method == "POST" && least > Viewer && *who >= least && !elsewhere;
             assert_eq!(seq() > before, writes, "{case}");
+            if (method, path) == ("POST", "/console/room") {
+                assert_eq!(is_paused(), *who == Operator, "{case}");
+            }
         }
     }
 }
@@ -151,7 +156,7 @@ fn another_site_cannot_send_any_form() {
 
 #[test]
 fn the_console_is_not_on_the_public_listener() {
-    let site = site();
+    let site = Site::new();
     let served = site.serve();
     let public = Client::new(served.public);
     for path in ["/console", "/console/people", &served.console] {

@@ -5,6 +5,7 @@ mod access;
 mod browser;
 mod editing;
 mod markup;
+mod room;
 #[path = "../support/mod.rs"]
 mod support;
 mod uploads;

@@ -1,10 +1,11 @@
-//! Runs `smtp.py`, which needs Debian's python3-aiosmtpd.
+//! Runs `smtp.py`, a real SMTP server, whose one package is installed on first use.
 #![allow(dead_code, reason = "each test target uses a part of this")]
 
 use std::{
     collections::BTreeMap,
+    fs::File,
     io::{BufRead, BufReader},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
 
@@ -12,6 +13,8 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use crate::support::eventually;
+
+const PACKAGE: &str = "aiosmtpd==1.4.6";
 
 pub struct Smtp {
     child: Child,
@@ -26,6 +29,24 @@ pub struct Mail {
     pub text: String,
 }
 
+/// An interpreter that has the package.
+fn python() -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("smtp");
+    // Tests start together, in threads or in processes.
+    let lock = File::create(folder.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    let (python, installed) = (folder.join("bin/python"), folder.join(PACKAGE));
+    if !(installed.exists() && python.exists()) {
+        let runs = |command: &mut Command| command.status().is_ok_and(|status| status.success());
+        let made = runs(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&folder));
+        assert!(made, "the mail tests need Python 3 with venv (Debian's python3-venv)");
+        let pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", PACKAGE];
+        assert!(runs(Command::new(&python).args(pip)), "could not install {PACKAGE} from PyPI");
+        File::create(installed).unwrap();
+    }
+    python
+}
+
 impl Smtp {
     pub fn start() -> Self {
         Self::with_tls(&[])
@@ -33,14 +54,14 @@ impl Smtp {
 
     pub fn with_tls(certificate_and_key: &[PathBuf]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut command = Command::new("/usr/bin/python3");
+        let mut command = Command::new(python());
         command
             .args(["-c", include_str!("smtp.py")])
             .args(certificate_and_key)
             .current_dir(&folder);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let port = BufReader::new(child.stdout.as_mut().unwrap()).lines().next();
-        let port = port.expect("install python3-aiosmtpd").unwrap().parse().unwrap();
+        let port = port.expect("the mail server did not start").unwrap().parse().unwrap();
         Self { child, folder, port }
     }
 

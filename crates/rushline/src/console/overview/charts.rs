@@ -1,4 +1,4 @@
-//! The four live charts.
+//! The live charts.
 
 use crate::{
     chart::Chart,
@@ -18,20 +18,29 @@ const ROOM: [Line; 2] = [("inside", |it| it.inside), ("in line", |it| it.in_line
 const ORIGIN: [Line; 2] = [("running", |it| it.running), ("queued", |it| it.queued)];
 const WAITLISTS: [Line; 1] = [("on waitlists", |it| it.on_waitlists)];
 
+type Kind = (&'static str, &'static str, &'static [Line]);
+
+const LINE: Kind = ("Line", "people in the waiting room", &ROOM);
+
 /// Those that mean something on this server, over the last `seconds`.
 pub fn charts(console: &Console, seconds: usize, has_items: bool) -> Vec<Chart> {
     let (has_room, is_gate) = (console.has_room(), console.config.origin.is_some());
-    let all: [(bool, _, _, &[Line]); 6] = [
-        (true, "Arrivals", "requests a second", &ARRIVALS),
-        (has_room, "Line", "people in the waiting room", &ROOM),
-        (is_gate, "Origin", "requests at once", &ORIGIN),
-        (has_items, "Decisions", "answers a second", &DECISIONS),
-        (has_items && !has_room, "Line", "places on waitlists", &WAITLISTS),
-        (true, "Latency", "milliseconds to answer", &LATENCY),
+    let all: [(bool, Kind); 6] = [
+        (true, ("Arrivals", "requests a second", &ARRIVALS)),
+        (has_room, LINE),
+        (is_gate, ("Origin", "requests at once", &ORIGIN)),
+        (has_items, ("Decisions", "answers a second", &DECISIONS)),
+        (has_items && !has_room, ("Line", "places on waitlists", &WAITLISTS)),
+        (true, ("Latency", "milliseconds to answer", &LATENCY)),
     ];
-    let chart = |(_, title, note, lines): (bool, _, _, &[Line])| {
-        let series = lines.iter().map(|&(name, it)| (name.into(), console.pulse.line(seconds, it)));
-        Chart::recent(title, note, seconds as f64, series.collect())
-    };
-    all.into_iter().filter(|chart| chart.0).map(chart).collect()
+    all.into_iter().filter(|it| it.0).map(|(_, kind)| chart(console, seconds, kind)).collect()
+}
+
+pub fn line_chart(console: &Console) -> Chart {
+    chart(console, super::SPANS[0].0, LINE)
+}
+
+fn chart(console: &Console, seconds: usize, (title, note, lines): Kind) -> Chart {
+    let series = lines.iter().map(|&(name, it)| (name.into(), console.pulse.line(seconds, it)));
+    Chart::recent(title, note, seconds as f64, series.collect())
 }

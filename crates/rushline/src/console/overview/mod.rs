@@ -7,6 +7,7 @@ use askama::Template;
 use axum::response::IntoResponse;
 use rushline_ledger::Role;
 
+pub use self::charts::line_chart;
 use self::seats::Seats;
 use super::{
     Page,
@@ -24,6 +25,7 @@ use crate::{
     config::gate::Mode,
     problem::Problem,
     proxy::RouteReport,
+    room::Report,
     web,
 };
 
@@ -51,7 +53,7 @@ struct Steps {
 struct Live {
     seconds: usize,
     now: Sample,
-    has_room: bool,
+    room: Option<Report>,
     seats: Seats,
     /// Why the seats are not shown.
     trouble: Option<String>,
@@ -83,7 +85,7 @@ impl Live {
         Self {
             seconds,
             now: console.pulse.latest(),
-            has_room: console.has_room(),
+            room: console.proxy.rooms.glance(),
             charts: charts::charts(console, seconds, seats.items > 0),
             routes: console.proxy.report(),
             seats,

@@ -100,9 +100,9 @@ impl Console {
             let since = |index: usize| rate(decided[index].saturating_sub(decided_then[index]));
             let site = || routes.iter().filter(|route| !route.outbound);
             let last = self.pulse.latest();
-            let (room, on_waitlists) =
-                tokio::join!(timeout(BEAT / 2, self.crowd()), timeout(BEAT / 2, waiting(desk)));
-            let (inside, in_line) = room.ok().flatten().unwrap_or((last.inside, last.in_line));
+            let on_waitlists = timeout(BEAT / 2, waiting(desk)).await;
+            let room = self.proxy.rooms.glance();
+            let (inside, in_line) = room.map_or((0, 0), |room| (room.inside, room.waiting));
             self.pulse.add(Sample {
                 arrived: rate(flow.arrived),
                 failed: rate(flow.failed),
@@ -111,8 +111,8 @@ impl Console {
                 granted: since(0),
                 waitlisted: since(1),
                 refused: since(2),
-                in_line,
-                inside,
+                in_line: in_line.into(),
+                inside: inside.into(),
                 running: site().map(|route| route.running as f64).sum(),
                 queued: site().map(|route| route.queued as f64).sum(),
                 on_waitlists: on_waitlists.ok().flatten().unwrap_or(last.on_waitlists),
