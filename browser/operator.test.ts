@@ -77,8 +77,7 @@ test("the demo's rush can be watched in the console", async (t) => {
   const page = await visitor(t);
   await page.goto(served.console);
   await shows(page, "In line", /^[1-9]/);
-  await shows(page, "Seats taken", /^[1-9]/);
-  await sees(page, "Fullest items");
+  await shows(page, "Items full", /^[1-9]/);
   await press(page, "Freeze the view");
   await review(page, "console-rush");
 });

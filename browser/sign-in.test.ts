@@ -9,6 +9,9 @@ import type { Page } from "playwright-core";
 import { mockServer, Site, visitor } from "./support.ts";
 import { review } from "./walk.ts";
 
+// The provider warns of each setting that is fit only for tests.
+console.warn = console.info = () => {};
+
 const SECRET = "s3cret: with/odd+signs";
 const UNAVAILABLE: RequestListener = (_, response) => response.writeHead(503).end();
 
@@ -22,7 +25,10 @@ interface Campus {
 async function campus(t: TestContext, keys = "", client: Partial<ClientMetadata> = {}) {
   let answer = UNAVAILABLE;
   // Under another host name, so that the way back is from another site, as it is in real use.
-  const issuer = (await mockServer(t, (...call) => answer(...call))).replace("127.0.0.1", "localhost");
+  const issuer = (await mockServer(t, (...call) => answer(...call))).replace(
+    "127.0.0.1",
+    "localhost",
+  );
   // rushline's port is known only once it runs, so a redirect stands at its public address.
   let url = "";
   const front = await mockServer(t, (request, response) => {
@@ -38,7 +44,10 @@ async function campus(t: TestContext, keys = "", client: Partial<ClientMetadata>
      ${secret ? `client_secret = "${secret}"` : ""}
      ${keys}`,
   );
-  site.write("people.csv", "id,name\nada,Ada\n20270001,Ada by number\nada@example.edu,Ada by mail\n");
+  site.write(
+    "people.csv",
+    "id,name\nada,Ada\n20270001,Ada by number\nada@example.edu,Ada by mail\n",
+  );
   site.run("import", "people", "people.csv");
   url = (await site.serve()).public;
 
@@ -46,7 +55,14 @@ async function campus(t: TestContext, keys = "", client: Partial<ClientMetadata>
     const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
     const redirect_uris = [`${front}/sign-in/callback`];
     const provider = new Provider(issuer, {
-      clients: [{ client_id: "rushline", ...(secret && { client_secret: secret }), redirect_uris, ...client }],
+      clients: [
+        {
+          client_id: "rushline",
+          ...(secret && { client_secret: secret }),
+          redirect_uris,
+          ...client,
+        },
+      ],
       clientAuthMethods: [client.token_endpoint_auth_method ?? "client_secret_basic"],
       pkce: { required: () => true },
       jwks: { keys: [{ ...privateKey.export({ format: "jwk" }), kid: randomUUID() }] },
@@ -153,7 +169,11 @@ test("an answer counts only with the state, nonce and verifier that the browser 
     assert.ok(answer.searchParams.has("code"));
     const returning = changed === "browser" ? other : page;
     await returning.goto(answer.href);
-    assert.equal(await who(returning, url), changed === "nothing" ? "ada" : "unauthenticated", changed);
+    assert.equal(
+      await who(returning, url),
+      changed === "nothing" ? "ada" : "unauthenticated",
+      changed,
+    );
   }
 });
 

@@ -34,7 +34,7 @@ impl Chart {
     pub fn new(title: &'static str, note: &'static str, unit: &str, series: Vec<Series>) -> Self {
         let times = || series.iter().flat_map(|(_, points)| points).map(|point| point.0);
         let span = (times().fold(0.0, f64::min), times().fold(0.001, f64::max));
-        Self::over(title, note, unit, span, series)
+        Self::over(title, note, unit, span, 1.0, series)
     }
 
     /// The last `seconds`, however few of them the series cover.
@@ -49,7 +49,11 @@ impl Chart {
             minutes => format!("{minutes} min ago"),
         };
         let x_ticks = [1.0, 0.5, 0.0].map(|it| Tick { at: (1.0 - it) * WIDTH, label: ago(it) });
-        Self { x_ticks: x_ticks.into(), ..Self::over(title, note, "", (-seconds, 0.0), series) }
+        // At least 5 high, so that no tick is a fraction of a person.
+        Self {
+            x_ticks: x_ticks.into(),
+            ..Self::over(title, note, "", (-seconds, 0.0), 5.0, series)
+        }
     }
 
     fn over(
@@ -57,10 +61,11 @@ impl Chart {
         note: &'static str,
         unit: &str,
         (left, right): (f64, f64),
+        least_top: f64,
         series: Vec<Series>,
     ) -> Self {
         let points = series.iter().flat_map(|(_, points)| points);
-        let highest = points.map(|point| point.1).fold(1.0, f64::max);
+        let highest = points.map(|point| point.1).fold(least_top, f64::max);
         let top = (highest / round_step(highest)).ceil() * round_step(highest);
         let (x, y) = (
             |at: f64| (at - left) / (right - left) * WIDTH,

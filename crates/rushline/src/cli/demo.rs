@@ -31,6 +31,7 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
     let (signer, mut driver) = (Signer::of(&*store)?, Driver::<Ledger>::open(store)?);
     driver.write(|ledger, now| {
         ledger.edit(BY, &term, now)?;
+        demo::seat_early_birds(ledger, now);
         ledger.create_key(key.clone(), now)
     })??;
     let link = |number| link_path(&signer, driver.machine(), &demo::student(number));
@@ -77,5 +78,9 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
 
 /// A first try should not fail because something else has port 8080.
 fn or_any_port(address: SocketAddr) -> SocketAddr {
-    if TcpListener::bind(address).is_ok() { address } else { SocketAddr::new(address.ip(), 0) }
+    if TcpListener::bind(address).is_ok() {
+        return address;
+    }
+    // Links that skip the line are made from the configured address, so it needs a real port.
+    TcpListener::bind((address.ip(), 0)).and_then(|free| free.local_addr()).unwrap_or(address)
 }

@@ -106,8 +106,10 @@ pub async fn detail(staff: Staff, fields: Fields) -> Page {
         let (id, zone) = (fields.id("id")?, show::zone(ledger));
         let (stock, address) = (stock(ledger, &id)?, link("item", "id", &id));
         let member = |id: &Id, note| {
-            let person = ledger.account(id).person();
-            Member { id: id.clone(), name: person.name.clone(), email: person.email.clone(), note }
+            let account = ledger.account(id);
+            let (name, email) =
+                (super::people::name_of(id, account), account.person().email.clone());
+            Member { id: id.clone(), name, email, note }
         };
         let (holders, waiters) = (ledger.holders(&id).into_iter(), stock.waitlist().iter());
         Ok(Detail {

@@ -40,6 +40,7 @@ use crate::{
     api::Api,
     check::{self, Findings},
     config::Config,
+    identity, notify,
     problem::Problem,
     proxy::{Plan, Proxy},
 };
@@ -58,8 +59,8 @@ pub struct Console {
     sessions: Sessions,
     pulse: Pulse,
     uploads: Shelf,
-    /// What `check` says of the gate's settings now in effect.
-    gate_findings: Mutex<Findings>,
+    /// What `check` says of the configuration now in effect.
+    config_findings: Mutex<Findings>,
     /// For a page's look through the ledger.
     brief: Lane,
     /// For files and for the journal, so that pages do not wait behind them.
@@ -76,7 +77,7 @@ impl Console {
             sessions: Sessions::default(),
             pulse: Pulse::new()?,
             uploads: Shelf::default(),
-            gate_findings: Mutex::default(),
+            config_findings: Mutex::default(),
             brief: Lane::new(2),
             long: Lane::new(2),
         }))
@@ -90,7 +91,10 @@ impl Console {
     pub fn note_plan(&self, plan: &Plan) {
         let mut findings = Findings::default();
         check::gate::describe(plan, &mut findings);
-        *self.gate_findings.lock() = findings;
+        // A mistake in these stops the server from starting.
+        drop(identity::check(&self.config, &mut findings));
+        drop(notify::check(&self.config, &mut findings));
+        *self.config_findings.lock() = findings;
     }
 
     /// The way in, for as long as this process runs. Print it; never log it.

@@ -5,10 +5,12 @@ mod rush;
 use jiff::civil::Weekday::{self, Friday, Monday, Thursday, Tuesday, Wednesday};
 use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::SliceRandom};
 use rushline_ledger::{
-    CreditChoice, Credits, Edit, Id, Item, Ledger, Meeting, People, Person, Rules, Weekly,
+    Ask, CreditChoice, Credits, Edit, Id, Item, Ledger, Meeting, Millis, People, Person, Rules,
+    Weekly,
 };
 
 pub use self::rush::{HOURS as RUSH_HOURS, Rush, Student};
+use crate::desk::BY_SELF;
 
 pub const STUDENTS: u32 = 2000;
 
@@ -125,6 +127,15 @@ pub fn wanted(ledger: &Ledger) -> Vec<Id> {
     let mut ids: Vec<_> = items.map(|stock| stock.item.id.clone()).collect();
     ids.shuffle(&mut SmallRng::seed_from_u64(2));
     ids
+}
+
+/// Gives the later half of the students a seat, so that some sections are full from the start.
+pub fn seat_early_birds(ledger: &mut Ledger, now: Millis) {
+    let (items, mut random) = (wanted(ledger), SmallRng::seed_from_u64(3));
+    for number in STUDENTS / 2..=STUDENTS {
+        let item = rush::choose(&items, random.random()).cloned();
+        ledger.ask(&Ask::apply(BY_SELF, &student(number), item), now);
+    }
 }
 
 pub fn student(number: u32) -> String {

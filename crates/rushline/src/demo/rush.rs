@@ -20,7 +20,7 @@ const WAVE_EVERY_SECONDS: u32 = 45;
 const ARRIVALS: [u32; 12] = [3, 3, 3, 30, 90, 80, 50, 30, 20, 10, 6, 3];
 /// The line stops growing here while the room is paused.
 const MOST_AT_ONCE: usize = 1000;
-/// With this, half of all seats stay free.
+/// With this, most sections keep free seats.
 const MOST_ITEMS_EACH: usize = 2;
 
 pub struct Rush {
@@ -68,13 +68,17 @@ impl Rush {
         }
         for _ in 0..MOST_ITEMS_EACH {
             sleep(Duration::from_millis(random_range(500..2500))).await;
-            let rank = rand::random::<f64>().powf(2.5) * self.items.len() as f64;
-            let item = self.items.get(rank as usize);
+            let item = choose(&self.items, rand::random());
             let ask = json!({"items": [item], "waitlist": random_bool(0.4)});
             student.post("/v1/people/me/apply", ask).await?;
         }
         student.post("/.rushline/leave", json!({})).await
     }
+}
+
+/// An item for a number from 0 to 1, with most numbers giving one of the first few.
+pub fn choose(items: &[Id], chance: f64) -> Option<&Id> {
+    items.get((chance.powf(2.5) * items.len() as f64) as usize)
 }
 
 impl<'a> Student<'a> {

@@ -15,23 +15,18 @@ const HOST_ONLY: &str = "__Host-";
 /// One kind of cookie. Its name is part of what is signed, so no kind passes for another.
 pub struct SignedCookie {
     name: &'static str,
-    is_public: bool,
 }
 
 impl SignedCookie {
     /// For the listener that `public_url` leads to.
     pub const fn public(name: &'static str) -> Self {
-        Self { name, is_public: true }
-    }
-
-    pub const fn private(name: &'static str) -> Self {
-        Self { name, is_public: false }
+        Self { name }
     }
 }
 
 impl Sessions {
     pub fn cookie<T: DeserializeOwned>(&self, kind: &SignedCookie, request: &Parts) -> Option<T> {
-        let prefix = if self.is_secure(kind, request) { HOST_ONLY } else { "" };
+        let prefix = if self.is_secure(request) { HOST_ONLY } else { "" };
         // Another site's cookie in the same line need not be text.
         request.headers.get_all(header::COOKIE).iter().find_map(|line| {
             Cookie::split_parse(&*String::from_utf8_lossy(line.as_bytes()))
@@ -59,13 +54,13 @@ impl Sessions {
 
     fn cookie_line(&self, kind: &SignedCookie, value: &str, request: &Parts) -> HeaderValue {
         let (prefix, secure) =
-            if self.is_secure(kind, request) { (HOST_ONLY, "; Secure") } else { ("", "") };
+            if self.is_secure(request) { (HOST_ONLY, "; Secure") } else { ("", "") };
         let line = format!("{prefix}{}={value}; Path=/; HttpOnly; SameSite=Lax{secure}", kind.name);
         line.try_into().unwrap_or(HeaderValue::from_static(""))
     }
 
-    fn is_secure(&self, kind: &SignedCookie, request: &Parts) -> bool {
+    fn is_secure(&self, request: &Parts) -> bool {
         let is_published_so = self.public_origin().is_some_and(|url| url.starts_with("https:"));
-        kind.is_public && is_published_so || self.came_by_https(request)
+        is_published_so || self.came_by_https(request)
     }
 }

@@ -21,7 +21,7 @@ pub use cookies::SignedCookie;
 pub use door::check;
 pub use links::{link_path, links_sheet, public_site};
 pub use me::{Denied, Me};
-pub use origin::{SameOrigin, same_origin};
+pub use origin::same_origin;
 pub use routes::{is_sign_in, routes};
 pub use sessions::Sessions;
 pub use signer::Signer;

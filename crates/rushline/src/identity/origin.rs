@@ -1,13 +1,10 @@
 //! Keeps other sites from writing with a visitor's cookies.
 
-use axum::extract::FromRequestParts;
 use http::{header, request::Parts};
 
 use super::Denied;
 
 /// Admits reads, and writes that no other site's page sent.
-pub struct SameOrigin;
-
 pub fn same_origin(request: &Parts) -> Result<(), Denied> {
     same_origin_or(None, request)
 }
@@ -28,12 +25,4 @@ pub(super) fn same_origin_or(public_origin: Option<&str>, request: &Parts) -> Re
             None => value(header::ORIGIN.as_str()).is_none_or(is_ours),
         };
     if is_allowed { Ok(()) } else { Err(Denied::OtherSite) }
-}
-
-impl<S: Sync> FromRequestParts<S> for SameOrigin {
-    type Rejection = Denied;
-
-    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Denied> {
-        same_origin(request).map(|()| Self)
-    }
 }

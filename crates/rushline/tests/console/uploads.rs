@@ -51,6 +51,7 @@ fn choices_made_after_the_dry_run_get_a_dry_run_of_their_own() {
     let page = browser.upload("items", "id,capacity\na,3");
     let again = browser.import(&page, &[("column.1", "credits")]).text;
     says(&again, "nothing was imported yet");
+    assert!(!page.contains("any number of people") && again.contains("any number of people"));
     assert!(site.driver().machine().catalogue().is_empty());
     browser.follow(&browser.import(&again, &[]));
     assert_eq!(site.driver().machine().catalogue().get("a").unwrap().item.capacity, None);

@@ -39,7 +39,9 @@ fn the_overview_shows_what_check_finds() {
     let served = site.serve();
     let browser = Browser::by_link(&served);
     says(&browser.page("/console", &[]), "Mistake there is a credit cap, but these items have no");
-    says(&browser.page("/console/checks", &[]), "credit cap: 9 in each term");
+    for fact in ["credit cap: 9 in each term", "sign-in: personal links"] {
+        says(&browser.page("/console/checks", &[]), fact);
+    }
 }
 
 #[test]

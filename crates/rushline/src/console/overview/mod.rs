@@ -110,7 +110,7 @@ pub async fn page(staff: Staff, fields: Fields) -> Page {
     });
     // Without its store a gate still has much to show, and the live part says what is wrong.
     let (steps, mut findings) = data.await.unwrap_or_default();
-    findings.mistakes.extend(staff.console.gate_findings.lock().mistakes.clone());
+    findings.mistakes.extend(staff.console.config_findings.lock().mistakes.clone());
     let live = Live::new(&staff, &fields).await;
     staff.page(Section::Overview, "Overview", &Overview { steps, findings, live })
 }
@@ -125,8 +125,9 @@ pub async fn checks(staff: Staff) -> Page {
         check::data::check(ledger, now, &mut findings);
         Ok(findings)
     });
-    let (mut findings, gate) = (data.await?, staff.console.gate_findings.lock());
-    findings.facts.extend_from_slice(&gate.facts);
-    findings.mistakes.extend_from_slice(&gate.mistakes);
+    let (mut findings, config) = (data.await?, staff.console.config_findings.lock());
+    findings.facts.extend_from_slice(&config.facts);
+    findings.warnings.extend_from_slice(&config.warnings);
+    findings.mistakes.extend_from_slice(&config.mistakes);
     staff.page(Section::Overview, "Checks", &Checks { findings })
 }

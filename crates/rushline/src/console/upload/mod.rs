@@ -31,7 +31,7 @@ use super::{
 };
 use crate::{
     problem::Problem,
-    sheets::{Errors, Import, Kind, LARGEST_FILE, Report, preview},
+    sheets::{Errors, Field, Import, Kind, LARGEST_FILE, Report, preview},
 };
 
 /// The file, and the rest of its form.
@@ -191,6 +191,14 @@ impl Review {
         (self.trial.is_none() && !is_unmatched)
             || self.sheets.len() > 1
             || names.any(|name| self.fields.given(&name).is_some())
+    }
+
+    fn has_no_capacity(&self) -> bool {
+        let limits = [Field::Capacity, Field::Pool].map(Field::name);
+        let mut columns = self.matching.iter().flat_map(|it| &it.columns);
+        self.upload.kind == Kind::Items
+            && self.fields.given("default.capacity").is_none()
+            && !columns.any(|column| limits.contains(&&*column.meaning))
     }
 
     fn is_waived(&self, code: &Code) -> bool {
