@@ -29,6 +29,9 @@ pub struct Command {
     /// How long anyone stands in a waiting room's line. One in ten gives up much sooner
     #[arg(long, value_name = "DURATION", default_value = "10m")]
     patience: Span,
+    /// Sign in and use the pages, rather than /v1. With a room, people always do
+    #[arg(long, conflicts_with = "url")]
+    pages: bool,
     /// Rush this gate with GET requests, rather than a copy of the store. Use a staging copy
     #[arg(long, value_parser = |url: &str| Url::try_from(url.to_owned()))]
     url: Option<Url>,
@@ -70,6 +73,7 @@ impl Command {
                 &context.config()?,
                 &*context.store(IfAbsent::Fail)?,
                 plan,
+                self.pages,
                 &progress,
             ),
         }?;

@@ -175,7 +175,7 @@ fn runs_on(item: &Item, date: Date) -> bool {
     item.meetings.iter().any(|meeting| Day::Date(date).has(meeting))
 }
 
-fn last_day(item: &Item) -> Option<Date> {
+pub(super) fn last_day(item: &Item) -> Option<Date> {
     let last_of = |meeting: &Meeting| match meeting {
         Meeting::Weekly(weekly) => weekly.until.unwrap_or(Date::MAX),
         Meeting::Dated(dated) => dated.end.date(),

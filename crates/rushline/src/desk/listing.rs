@@ -86,9 +86,18 @@ impl Listing {
         Found { best: &best & &all, all }
     }
 
-    /// What matches, in the order that it was imported.
-    pub async fn matching(&self, search: &Search) -> impl Iterator<Item = &Stock> + use<'_> {
-        self.find(search).await.all.into_ones().filter_map(|at| self.catalogue.nth(at))
+    /// What matches from the position `start` on, in the order that it was imported.
+    pub async fn matching(
+        &self,
+        search: &Search,
+        start: usize,
+    ) -> impl Iterator<Item = &Stock> + use<'_> {
+        self.find(search)
+            .await
+            .all
+            .into_ones()
+            .skip_while(move |&at| at < start)
+            .filter_map(|at| self.catalogue.nth(at))
     }
 
     fn with_a_seat(&self) -> &FixedBitSet {
@@ -105,5 +114,75 @@ impl Found {
     /// `CSE 12` comes before `CSE 120` in a search for "cse 12".
     pub fn best_first(&self) -> impl Iterator<Item = usize> {
         self.best.ones().chain(self.all.difference(&self.best))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::{Weekday, date};
+    use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
+    use rushline_ledger::{Dated, Edit, Item, Meeting, Millis, Weekly};
+
+    use super::*;
+
+    const WORDS: [&str; 9] = ["CSE", "cse", "12", "120", "2", "Éclair", "e\u{301}", "도예", "도"];
+
+    fn listing_of(items: impl IntoIterator<Item = Item>) -> Arc<Listing> {
+        let mut ledger = Ledger::default();
+        ledger.edit("test", &Edit::items(items), Millis(0)).unwrap();
+        Listings::default().keep(ledger.catalogue().clone())
+    }
+
+    fn words(random: &mut SmallRng) -> String {
+        let count = random.random_range(0..3);
+        WORDS.sample(random, count).copied().collect::<Vec<_>>().join(" ")
+    }
+
+    fn any_item(number: u32, random: &mut SmallRng) -> Item {
+        let day = date(2027, 3, random.random_range(1..15));
+        let (days, until) =
+            ([Weekday::Monday].into_iter().collect(), random.random_bool(0.5).then_some(day));
+        let meetings = [
+            Meeting::Weekly(Weekly { days, start: 60, end: 120, from: None, until }),
+            Meeting::Dated(Dated { start: day.at(9, 0, 0, 0), end: day.at(10, 0, 0, 0) }),
+        ];
+        Item {
+            title: words(random),
+            term: ["", "spring"][random.random_range(0..2)].into(),
+            tags: words(random).split_whitespace().map(Into::into).collect(),
+            capacity: Some(random.random_range(0..2)),
+            meetings: meetings.into_iter().filter(|_| random.random()).collect(),
+            ..Item::new(format!("i{number}"))
+        }
+    }
+
+    #[tokio::test]
+    async fn the_index_finds_what_trying_each_item_would() {
+        let random = &mut SmallRng::seed_from_u64(1);
+        let listing = listing_of((0..150).map(|number| any_item(number, random)));
+        let (catalogue, mut hits) = (&listing.catalogue, 0);
+        for _ in 0..400 {
+            let mut search = Search::default().with_words(&words(random)).unwrap();
+            if let Some(day) = ["mon", "wed", "2027-03-08"].get(random.random_range(0..6)) {
+                search = search.with_day(day).unwrap();
+            }
+            search.tag = random.random_bool(0.2).then(|| "cse".into());
+            search.term = random.random_bool(0.2).then(|| "spring".into());
+            search.free = random.random_bool(0.3).then(|| random.random());
+            search.not_over_on = random.random_bool(0.3).then_some(date(2027, 3, 8));
+
+            let found: Vec<_> = listing.matching(&search, 0).await.map(|it| &it.item.id).collect();
+            let tried = catalogue.iter().filter(|stock| search.matches(catalogue, stock));
+            assert_eq!(found, tried.map(|it| &it.item.id).collect::<Vec<_>>(), "{search:?}");
+            hits += found.len();
+        }
+        assert!(hits > 5000, "{hits}");
+    }
+
+    #[tokio::test]
+    async fn whole_words_come_first() {
+        let listing = listing_of(["CSE 120", "CSE 12", "ART 12"].map(Item::new));
+        let found = listing.find(&Search::default().with_words("cse 12").unwrap()).await;
+        assert_eq!(found.best_first().collect::<Vec<_>>(), [1, 0]);
     }
 }

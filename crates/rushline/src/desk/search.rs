@@ -4,6 +4,8 @@ use jiff::civil::{Date, Weekday};
 use rushline_ledger::{Catalogue, Meeting, Stock, same_name};
 use unicode_normalization::UnicodeNormalization;
 
+use super::index::last_day;
+
 const MOST_WORDS: usize = 12;
 const LONGEST_QUERY: usize = 300;
 
@@ -58,6 +60,7 @@ impl Search {
         Ok(self)
     }
 
+    /// Tries one item. To go through a catalogue, [`super::Listing`] is far quicker.
     pub fn matches(&self, catalogue: &Catalogue, stock: &Stock) -> bool {
         let item = &stock.item;
         let texts = || {
@@ -70,6 +73,7 @@ impl Search {
             && self.free.is_none_or(|free| free == has_a_seat(catalogue, stock))
             && self.tag.as_ref().is_none_or(|tag| item.tags.iter().any(|own| same_name(own, tag)))
             && self.day.is_none_or(|day| item.meetings.iter().any(|meeting| day.has(meeting)))
+            && self.not_over_on.is_none_or(|today| last_day(item).is_none_or(|last| today <= last))
             && self.words.iter().all(|word| texts().any(|text| folded(text).contains(word)))
     }
 }

@@ -19,6 +19,7 @@ struct Home<'a> {
     notices: Vec<Notice>,
     blocked: Option<String>,
     in_basket: usize,
+    has_room: bool,
     record: Record,
 }
 
@@ -48,6 +49,7 @@ pub async fn page(visit: Visit) -> Shown {
         blocked: blocked
             .map(|reason| v.refusal(&Refusal::Blocked { person: visit.me.id.clone(), reason })),
         in_basket: visit.basket.wishes().len(),
+        has_room: visit.api.rooms.door().is_some(),
         record,
     };
     Ok(visit.show(&scene, "home", "", home))
@@ -75,7 +77,7 @@ impl Record {
 }
 
 /// When their phase or their own appointment starts, if that is still to come.
-pub fn opens_for(ledger: &Ledger, me: &str, now: Millis) -> Option<Millis> {
+fn opens_for(ledger: &Ledger, me: &str, now: Millis) -> Option<Millis> {
     let person = ledger.account(me).person();
     let phases = ledger.rules().phases_of(person);
     let next = phases.clone().filter_map(|phase| phase.opens).filter(|&at| at > now).min();

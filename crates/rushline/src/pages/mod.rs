@@ -24,6 +24,7 @@ use axum::{
 };
 use rushline_ledger::Action;
 
+pub use trouble::guide_the_lost;
 pub use waiting::before_the_room;
 
 use self::{trouble::Trouble, visit::Visit};

@@ -33,6 +33,8 @@ pub struct Receipt {
 pub struct Notice {
     pub text: String,
     pub tone: &'static str,
+    /// The outcome, or the refusal's code.
+    pub answer: &'static str,
     /// Where there is more to do.
     pub item: Option<Id>,
 }
@@ -105,7 +107,12 @@ impl Receipt {
                     text = format!("{text} {}", v.say("did-nothing"));
                 }
                 let item = card.as_ref().filter(|_| ask.items.len() == 1);
-                return Notice { text, tone: "bad", item: item.map(|it| it.item.id.clone()) };
+                return Notice {
+                    text,
+                    tone: "bad",
+                    answer: refusal.code().name(),
+                    item: item.map(|it| it.item.id.clone()),
+                };
             }
         };
         let given_up = v.labels(ask.drop.iter().filter(|item| !ask.items.contains(item)));
@@ -122,6 +129,6 @@ impl Receipt {
             _ => ("did-earlier", 0, "info"),
         };
         let phrase = v.count(id, count).with("item", v.labels(&ask.items)).with("other", given_up);
-        Notice { text: phrase.to_string(), tone, item: None }
+        Notice { text: phrase.to_string(), tone, answer: outcome.name(), item: None }
     }
 }

@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use askama::Template;
-use axum::response::{IntoResponse, Response};
+use axum::{
+    extract::Request,
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
 use http::{StatusCode, Uri, header};
 
 use super::{PHRASES, fields::Fields};
@@ -11,7 +15,8 @@ use crate::{
     desk::DeskError,
     identity::Denied,
     journal::Unavailable,
-    web::{Frame, Page, Words, see_other},
+    problem::Problem,
+    web::{Frame, Language, Page, Words, see_other},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +81,23 @@ impl Trouble {
         let (t, link) = (PHRASES.open(frame.language), (path.to_owned(), label));
         let page = TroublePage { frame, t, id, again: unsent.filter(|_| will_pass), link };
         (status, will_pass.then_some([(header::RETRY_AFTER, "1")]), Page(page)).into_response()
+    }
+}
+
+/// Middleware that gives a browser a page, where a program gets `not_found`.
+pub async fn guide_the_lost(request: Request, next: Next) -> Response {
+    let accept = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
+    let wants_page = accept.is_some_and(|it| it.contains("text/html"))
+        && !request.uri().path().starts_with("/v1/");
+    let language = wants_page.then(|| Language::of(request.headers()));
+    let response = next.run(request).await;
+    let is_lost = match response.status() {
+        StatusCode::NOT_FOUND => response.extensions().get::<Problem>().is_some(),
+        status => status == StatusCode::METHOD_NOT_ALLOWED,
+    };
+    match language.filter(|_| is_lost) {
+        Some(language) => Trouble::NoSuchPage.page(Frame { language, here: "/".into() }, None),
+        None => response,
     }
 }
 

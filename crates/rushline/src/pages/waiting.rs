@@ -8,23 +8,15 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use http::{StatusCode, header, request::Parts};
-use rushline_gate::room::{Arrival, Aside};
+use http::request::Parts;
+use rushline_gate::room::{Admission, Arrival, Aside};
 
 use super::{
-    Trouble,
     basket::Basket,
     card::{Badge, Seats},
-    home::opens_for,
     voice::Voice,
 };
-use crate::{
-    api::Api,
-    clock,
-    identity::Me,
-    problem::Problem,
-    web::{Frame, Language},
-};
+use crate::{api::Api, clock, web::Language};
 
 /// The line goes on without the ledger, so a poll waits only so long for it.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -43,56 +35,35 @@ struct BasketAside<'a> {
 
 /// Middleware for the public listener, outside the room.
 pub async fn before_the_room(State(api): State<Api>, request: Request, next: Next) -> Response {
+    let Some(door) = api.rooms.door() else { return next.run(request).await };
     let (mut head, body) = request.into_parts();
-    if api.rooms.door().is_some() {
-        let arrival = arrival_of(&api, &mut head).await;
+    if let Some(me) = api.sessions.who(&head) {
+        let is_early = door.opens().is_some_and(|opens| clock::now() < opens);
+        let arrival = if is_early && is_for_basket(&head) && !is_stopped(&api) {
+            head.extensions.insert(Outside);
+            Arrival { skips: true, ..Arrival::default() }
+        } else {
+            let basket = Basket::of(&api.sessions, &me, &head);
+            let aside = aside(&api, basket, Language::of(&head.headers), is_early).await;
+            Arrival { aside, ..Arrival::default() }
+        };
         head.extensions.insert(arrival);
     }
-    let accept = head.headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
-    let is_browsing = accept.is_some_and(|it| it.contains("text/html"));
-    let headers = is_browsing.then(|| Language::of(&head.headers));
-    let is_api = head.uri.path().starts_with("/v1/");
-    let response = next.run(Request::from_parts(head, body)).await;
-    let is_lost = response.extensions().get::<Problem>().is_some_and(|problem| {
-        [StatusCode::NOT_FOUND, StatusCode::METHOD_NOT_ALLOWED].contains(&problem.status)
-    });
-    match headers.filter(|_| is_lost && !is_api) {
-        Some(language) => {
-            let mut page = Trouble::NoSuchPage.page(Frame { language, here: "/".into() }, None);
-            let cookies = response.headers().get_all(header::SET_COOKIE).into_iter().cloned();
-            page.headers_mut().extend(cookies.map(|cookie| (header::SET_COOKIE, cookie)));
-            page
-        }
-        None => response,
-    }
+    next.run(Request::from_parts(head, body)).await
 }
 
 pub(super) fn is_outside(request: &Parts) -> bool {
     request.extensions.get::<Outside>().is_some()
 }
 
-async fn arrival_of(api: &Api, request: &mut Parts) -> Arrival {
-    let path = request.uri.path();
-    if path.starts_with("/assets/") || path == "/language" {
-        return Arrival { skips: true, ..Arrival::default() };
-    }
-    let Some(me) = api.sessions.who(request) else { return Arrival::default() };
-    let is_for_basket = ["/search", "/item", "/basket", "/seats"].contains(&path)
-        && request.uri.query() != Some("in-line");
-    let is_early = is_early(api, &me).await;
-    if is_for_basket && is_early {
-        request.extensions.insert(Outside);
-        return Arrival { skips: true, ..Arrival::default() };
-    }
-    let (basket, language) =
-        (Basket::of(&api.sessions, &me, request), Language::of(&request.headers));
-    Arrival { aside: aside(api, basket, language, is_early).await, ..Arrival::default() }
+/// `/basket?in-line` is the way into the line, and the basket is where it leads.
+fn is_for_basket(request: &Parts) -> bool {
+    ["/search", "/item", "/basket", "/seats"].contains(&request.uri.path())
+        && request.uri.query() != Some("in-line")
 }
 
-async fn is_early(api: &Api, me: &Me) -> bool {
-    let id = me.id.clone();
-    let opens = api.desk.read(&me.caller, move |ledger, now| opens_for(ledger, &id, now));
-    matches!(tokio::time::timeout(PATIENCE, opens).await, Ok(Ok(Some(_))))
+fn is_stopped(api: &Api) -> bool {
+    api.rooms.glance().is_some_and(|room| room.admission == Admission::Stopped)
 }
 
 async fn aside(api: &Api, basket: Basket, language: Language, is_early: bool) -> Option<Aside> {

@@ -37,8 +37,8 @@ pub(super) struct Said {
 }
 
 impl Browser {
-    pub fn has_met_a_room(&self) -> bool {
-        self.cookies.iter().any(|(name, _)| name == ROOM_COOKIE)
+    pub fn has_met_a_room(&self, crowd: &Crowd) -> bool {
+        crowd.errand.has_room() || self.cookies.iter().any(|(name, _)| name == ROOM_COOKIE)
     }
 
     pub async fn send(&mut self, crowd: &Crowd, request: &Request<Bytes>) -> Reply {
@@ -57,9 +57,18 @@ impl Browser {
         let cookies = HeaderValue::try_from(cookies.join("; ")).ok().filter(|it| !it.is_empty());
         let sent = crowd.start.elapsed();
         let once = || async {
-            let mut request = request.clone();
-            request.headers_mut().extend(cookies.clone().map(|cookies| (header::COOKIE, cookies)));
-            (crowd.send(request).await, crowd.start.elapsed())
+            let send = |mut request: Request<Bytes>| {
+                request.headers_mut().extend(cookies.clone().map(|it| (header::COOKIE, it)));
+                crowd.send(request)
+            };
+            let mut response = send(request.clone()).await;
+            // A form is answered only once the page that it leads to has come.
+            if let Some(next) =
+                response.as_ref().filter(|_| !request.method().is_safe()).and_then(page_after)
+            {
+                response = Box::pin(send(next)).await;
+            }
+            (response, crowd.start.elapsed())
         };
         let responses = match twice {
             true => {
@@ -69,7 +78,7 @@ impl Browser {
         };
         let read = |(response, received): (Option<Response<Bytes>>, _)| {
             response.iter().for_each(|response| self.keep_cookies(response));
-            let said = response.as_ref().and_then(|it| serde_json::from_slice(it.body()).ok());
+            let said = response.as_ref().and_then(|it| Said::read(it.body()));
             Reply {
                 status: response.map(|it| it.status()),
                 said: said.unwrap_or_default(),
@@ -92,7 +101,34 @@ impl Browser {
     }
 }
 
+fn page_after(response: &Response<Bytes>) -> Option<Request<Bytes>> {
+    let location = response.headers().get(header::LOCATION)?.to_str().ok()?;
+    Request::get(location)
+        .body(Bytes::new())
+        .ok()
+        .filter(|_| response.status() == StatusCode::SEE_OTHER)
+}
+
+impl Said {
+    /// From JSON, or from the notice on a page.
+    fn read(body: &[u8]) -> Option<Self> {
+        const MARK: &[u8] = b"data-answer=\"";
+        if body.starts_with(b"{") {
+            return serde_json::from_slice(body).ok();
+        }
+        let answer = body[memchr::memmem::find(body, MARK)? + MARK.len()..]
+            .split(|&it| it == b'"')
+            .next()?;
+        Some(Self { outcome: Id::from_utf8(answer).ok(), ..Self::default() })
+    }
+}
+
 impl Reply {
+    /// Whether they now have a seat or a place, if they asked for one.
+    pub fn is_success(&self) -> bool {
+        matches!(self.said.outcome.as_deref(), Some("granted" | "waitlisted" | "held"))
+    }
+
     pub fn is_held(&self) -> bool {
         self.status == Some(StatusCode::TOO_MANY_REQUESTS)
             && self.said.outcome.as_deref() == Some("waiting")

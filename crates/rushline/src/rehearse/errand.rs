@@ -6,11 +6,13 @@ use rand::{RngExt, rngs::SmallRng, seq::IndexedRandom};
 use rushline_ledger::Id;
 use serde_json::json;
 
-use super::Demand;
+use super::{Demand, pages::Pages};
 
 pub enum Errand {
     /// Take seats through `/v1`, as a portal with this key does for them.
     Api { key: String, demand: Demand },
+    /// Sign in by personal link, and take seats through the pages' forms.
+    Pages(Box<Pages>),
     /// Look at the pages of some site.
     Browse { paths: Vec<PathAndQuery> },
 }
@@ -26,6 +28,17 @@ pub(super) struct Step {
 }
 
 impl Errand {
+    /// What a person does before anything else.
+    pub(super) fn sign_in(&self, person: &str) -> Option<Request<Bytes>> {
+        let Self::Pages(pages) = self else { return None };
+        pages.sign_in(person)
+    }
+
+    /// Whether everyone passes through a room. At another site, only its cookie can tell.
+    pub(super) fn has_room(&self) -> bool {
+        matches!(self, Self::Pages(pages) if pages.has_room)
+    }
+
     /// `has` is their seats and places on waitlists, less any that this step gives up.
     pub(super) fn next(
         &self,
@@ -38,6 +51,7 @@ impl Errand {
                 let request = finish(Request::get(paths.choose(random)?.clone()), String::new())?;
                 Some(Step { action: "get", request, gains: None, is_click: true })
             }
+            Self::Pages(pages) => pages.next(has, random),
             Self::Api { key, demand } => {
                 let (action, item) = intend(demand, has, random)?;
                 let is_click = action == "apply";
@@ -54,7 +68,12 @@ impl Errand {
     }
 }
 
-fn intend(demand: &Demand, has: &mut Vec<Id>, random: &mut SmallRng) -> Option<(&'static str, Id)> {
+/// The same intentions, whether a portal carries them out or the pages do.
+pub(super) fn intend(
+    demand: &Demand,
+    has: &mut Vec<Id>,
+    random: &mut SmallRng,
+) -> Option<(&'static str, Id)> {
     Some(match random.random_range(0..100) {
         0..35 => ("check", demand.pick(random)?.clone()),
         35..50 if !has.is_empty() => ("cancel", has.swap_remove(random.random_range(0..has.len()))),
@@ -62,6 +81,6 @@ fn intend(demand: &Demand, has: &mut Vec<Id>, random: &mut SmallRng) -> Option<(
     })
 }
 
-fn finish(request: Builder, body: String) -> Option<Request<Bytes>> {
+pub(super) fn finish(request: Builder, body: String) -> Option<Request<Bytes>> {
     request.body(body.into()).ok()
 }

@@ -5,6 +5,7 @@ mod crowd;
 mod demand;
 mod errand;
 mod fills;
+mod pages;
 mod report;
 mod stage;
 mod summary;
@@ -24,10 +25,11 @@ pub use errand::Errand;
 pub use report::Report;
 pub use summary::Summary;
 
-use self::{stage::Stage, tally::Tally};
+use self::{pages::Pages, stage::Stage, tally::Tally};
 use crate::{
     audit,
     config::Config,
+    identity::Signer,
     journal::Store,
     proxy::Remote,
     server::{Server, Signals, connection_limits},
@@ -45,11 +47,13 @@ pub struct Plan {
     pub seed: u64,
 }
 
-/// Rushes a scratch server on a copy of `store`, and audits what it did.
+/// Rushes a scratch server on a copy of `store`, and audits what it did. With a room, people always
+/// come `by_pages`, since a key would skip it.
 pub fn on_a_copy(
     config: &Config,
     store: &dyn Store,
     plan: Plan,
+    by_pages: bool,
     progress: &ProgressBar,
 ) -> anyhow::Result<Report> {
     // First, so that Ctrl-C cannot leave the copy behind.
@@ -59,7 +63,13 @@ pub fn on_a_copy(
     let server_side = tokio::runtime::Runtime::new()?;
     let server = server_side.block_on(Server::start(&stage.config))?;
 
-    let errand = Errand::Api { key: stage.key.clone(), demand: stage.demand.clone() };
+    let (demand, has_room) = (stage.demand.clone(), stage.config.room.is_some());
+    let errand = if by_pages || has_room {
+        let (signer, ledger) = (Signer::of(&*stage.store)?, stage.opening.clone());
+        Errand::Pages(Box::new(Pages { signer, ledger, demand, has_room }))
+    } else {
+        Errand::Api { key: stage.key.clone(), demand }
+    };
     let tally = side.rush(plan, &format!("http://{}", server.public).parse()?, errand, progress);
     drop(side);
     server_side.block_on(server.stop());

@@ -61,9 +61,8 @@ impl Report {
             let shown: Vec<_> = fill.taken.iter().take_while(|(at, _)| *at <= end).collect();
             // A few hundred points draw as well as a million.
             let thinned = shown.iter().step_by(shown.len() / 300 + 1);
-            let points = thinned.map(|&&(at, taken)| (at, share(taken)));
-            let last = shown.last().map(|(_, taken)| (end, share(*taken)));
-            (fill.item.to_string(), points.chain(last).collect())
+            let points = thinned.chain(shown.last()).map(|&&(at, taken)| (at, share(taken)));
+            (fill.item.to_string(), steps(points, end))
         });
         Chart::new(
             "How fast the popular items filled",
@@ -82,4 +81,19 @@ impl Report {
         });
         (name.into(), points.collect())
     }
+}
+
+/// Seats are taken at an instant, so each value holds until the next, and the last until `end`.
+fn steps(points: impl Iterator<Item = (f64, f64)>, end: f64) -> Vec<(f64, f64)> {
+    let (mut points, mut line) = (points.peekable(), Vec::new());
+    while let Some((at, value)) = points.next() {
+        line.extend([(at, value), (points.peek().map_or(end, |next| next.0), value)]);
+    }
+    line
+}
+
+#[test]
+fn a_count_is_drawn_level_until_it_changes() {
+    let line = steps([(0.0, 0.0), (2.0, 50.0)].into_iter(), 3.0);
+    assert_eq!(line, [(0.0, 0.0), (2.0, 0.0), (2.0, 50.0), (3.0, 50.0)]);
 }

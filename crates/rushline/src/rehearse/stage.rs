@@ -12,6 +12,7 @@ use crate::{
     config::Config,
     desk::new_key,
     journal::{self, Driver, IfAbsent, Location, Store},
+    room,
 };
 
 const BY: &str = "rehearsal";
@@ -35,7 +36,10 @@ impl Stage {
 
         let mut driver = Driver::<Ledger>::open(store.clone())?;
         let demand = Demand::new(driver.machine().catalogue(), plan.seed);
-        ensure!(!demand.is_empty(), "the store has no items\ntry:   rushline import items FILE");
+        ensure!(
+            !demand.is_empty(),
+            "the store has no items\ntry:   rushline import items FILE, or --url to rush a gate"
+        );
         let edit = opened(driver.machine(), plan);
         let (key, secret) = new_key(&format!("{BY}-{:08x}", rand::random::<u32>()), Role::Backend);
         driver.write(|ledger, now| {
@@ -43,8 +47,11 @@ impl Stage {
             ledger.create_key(key.clone(), now)
         })??;
 
+        // With an origin, the room stands in front of that and not of the seats.
+        let room = config.room.clone().filter(|_| config.origin.is_none());
+        let room = room.map(|room| room::Settings { opens: None, ..room });
         Ok(Self {
-            config: Config { server: config.server, ..Config::scratch(location) },
+            config: Config { server: config.server, room, ..Config::scratch(location) },
             store,
             key: secret,
             opening: driver.machine().clone(),

@@ -2,10 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
+use http::StatusCode;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use rushline_ledger::Id;
 
-use super::{Crowd, Plan, browser::Browser, waiting};
+use super::{
+    Crowd, Plan,
+    browser::{Browser, Reply},
+    waiting,
+};
 
 /// In a room people do not dawdle: they stay for their requests, this far apart at most.
 const LONGEST_PAUSE_INSIDE: Duration = Duration::from_secs(1);
@@ -42,9 +47,21 @@ impl Visitor {
         let (mut browser, mut has) = (Browser::default(), Vec::new());
         let mut passage = waiting::Passage::default();
         let (mut planned, mut due) = (self.arrival(), self.arrival());
+        if let Some(link) = crowd.errand.sign_in(&person_id(self.number)) {
+            // Its time counts against their first request.
+            let reply = Box::pin(browser.send(&crowd, &link)).await;
+            if reply.status != Some(StatusCode::SEE_OTHER) {
+                crowd.tally.lock().count("sign-in", &Reply { status: None, ..reply }, due);
+                return crowd.progress.inc(self.schedule.len() as u64);
+            }
+        }
         while let Some(next) = self.schedule.pop() {
             let pause = next - std::mem::replace(&mut planned, next);
-            due += if browser.has_met_a_room() { pause.min(LONGEST_PAUSE_INSIDE) } else { pause };
+            due += if browser.has_met_a_room(&crowd) {
+                pause.min(LONGEST_PAUSE_INSIDE)
+            } else {
+                pause
+            };
             crowd.until(due).await;
             // Boxed, so that the thousands who are between requests take little memory.
             let step = self.step(&crowd, &mut browser, &mut passage, &mut has, &mut due);
@@ -53,7 +70,7 @@ impl Visitor {
                 break;
             }
         }
-        if browser.has_met_a_room() {
+        if browser.has_met_a_room(&crowd) {
             Box::pin(passage.end(&crowd, &mut browser)).await;
         }
     }
@@ -86,8 +103,7 @@ impl Visitor {
             crowd.tally.lock().count(step.action, reply, *due);
             crowd.progress.inc(1);
         }
-        let succeeded =
-            replies.iter().any(|reply| reply.status.is_some_and(|it| it.as_u16() < 400));
+        let succeeded = replies.iter().any(Reply::is_success);
         has.extend(step.gains.filter(|item| succeeded && !has.contains(item)));
         Some(())
     }

@@ -9,7 +9,7 @@ use anyhow::Context;
 use axum::{
     Router,
     extract::Request,
-    middleware::from_fn_with_state,
+    middleware::{from_fn, from_fn_with_state},
     response::{IntoResponse, Response},
 };
 use futures_util::FutureExt;
@@ -143,6 +143,7 @@ impl Seats {
         let public = api::routes().with_state(api.clone()).merge(sign_in);
         let public = public
             .merge(pages::routes().with_state(api.clone()))
+            .layer(from_fn(pages::guide_the_lost))
             .layer(from_fn_with_state(api.clone(), room::before_own_routes))
             .layer(from_fn_with_state(api.clone(), pages::before_the_room));
         let private =
