@@ -80,4 +80,14 @@ test("the demo's rush can be watched in the console", async (t) => {
   await shows(page, "Items full", /^[1-9]/);
   await press(page, "Freeze the view");
   await review(page, "console-rush");
+
+  // The first student is inside already, however long the line is.
+  await page.goto(`${served.private}/console/person/link?id=s0001`);
+  await page.goto(await page.getByLabel("Link").inputValue());
+  await page.goto(`${served.public}/search?q=pottery`);
+  await page
+    .getByRole("button", { name: /^Apply/ })
+    .first()
+    .click();
+  await sees(page, "You have a seat in Pottery");
 });

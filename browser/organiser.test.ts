@@ -92,7 +92,10 @@ test("an organiser uploads, opens, overrides and exports", async (t) => {
   await page.getByLabel("Opens").first().fill("2020-04-01T09:00");
   await press(page, "Save the rules");
   await sees(page, "The rules are saved");
-  assert.equal(await apply(links[0]), "granted");
+  await member.goto(links[0] ?? "");
+  await follow(member, "Search");
+  await member.getByRole("button", { name: /^Apply.*Pottery/ }).click();
+  await sees(member, "You have a seat in Pottery");
   assert.equal(await apply(links[1]), "full");
   assert.equal(await apply(links[2], true), "waitlisted");
 
