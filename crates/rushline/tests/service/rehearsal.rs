@@ -8,7 +8,7 @@ use std::{
 use rushline_ledger::{Edit, Item, Millis, Person, Phase, Rules};
 use serde_json::Value;
 
-use crate::support::{Site, item};
+use crate::support::{Served, Site, item};
 
 #[test]
 fn a_rehearsal_opens_a_copy_of_the_store_and_leaves_the_real_one_alone() {
@@ -49,6 +49,91 @@ fn a_rehearsal_opens_a_copy_of_the_store_and_leaves_the_real_one_alone() {
     let left_behind =
         std::fs::read_dir(site.path("")).unwrap().any(|it| it.unwrap().path().is_dir());
     assert!(!left_behind);
+}
+
+/// `arguments` are split at spaces.
+fn rehearse(site: &Site, arguments: &str) -> Value {
+    let arguments: Vec<_> =
+        ["rehearse", "--json"].into_iter().chain(arguments.split(' ')).collect();
+    serde_json::from_str(&site.ok(&arguments)).unwrap()
+}
+
+fn count(result: &Value, pointer: &str) -> u64 {
+    result.pointer(pointer).and_then(Value::as_u64).unwrap_or(0)
+}
+
+#[test]
+fn a_rehearsal_can_go_through_the_pages() {
+    let site = Site::with_items((0..20).map(|number| item(&format!("c {number}&"), 10)));
+
+    let result = rehearse(&site, "--pages --people 200 --over 500ms");
+
+    assert_eq!(["answered", "failed", "oversold"].map(|name| &result[name]), [1000, 0, 0]);
+    let expected = [
+        "apply/granted",
+        "apply/full",
+        "apply/waitlisted",
+        "cancel/cancelled",
+        "search/200",
+        "item/200",
+        "timetable/200",
+    ];
+    let counts = expected.map(|answer| count(&result, &format!("/answers/{answer}")));
+    assert!(!counts.contains(&0) && counts.iter().sum::<u64>() == 1000, "{result}");
+}
+
+#[test]
+fn a_rehearsal_opens_the_room_and_stands_in_its_line() {
+    let site = Site::configured("[room]\ncapacity = 12\nturn = '3s'\nopens = '2099-01-01T00:00Z'");
+    site.edit(&Edit::items([item("art", 10)]));
+
+    let result = rehearse(&site, "--people 40 --requests 120 --over 1s --report rush.html");
+
+    let room = |name: &str| count(&result, &format!("/room/{name}"));
+    assert!(room("waited") > 0 && room("polls") > 0, "{result}");
+    assert!(room("admitted") + room("gave_up") >= 40 && room("overtaken") == 0, "{result}");
+    assert!(count(&result, "/answers/apply/granted") >= 10, "{result}");
+    assert!(std::fs::read_to_string(site.path("rush.html")).unwrap().contains("Longest wait"));
+}
+
+/// A gate with this room in front of another rushline, and the arguments that rush it.
+fn gate(room: &str) -> (Site, [Served; 2], String) {
+    let site = Site::new();
+    let origin = site.serve();
+    site.configure(&format!(
+        "store = 'gate.db'\n[origin]\nurl = 'http://{}'\nthreads = 50\n[room]\n{room}",
+        origin.private
+    ));
+    site.write("paths.txt", "# Two pages\n/healthz\n\n/nowhere?q=1\n");
+    let gate = site.serve();
+    let arguments = format!("--url http://{} --paths paths.txt --over 1s", gate.public);
+    (site, [origin, gate], arguments)
+}
+
+#[test]
+fn a_rehearsal_of_a_gate_asks_for_the_paths_in_a_file_and_waits_in_its_room() {
+    let (site, _servers, arguments) = gate("capacity = 12\nturn = '3s'");
+
+    let result = rehearse(&site, &format!("{arguments} --people 40 --requests 120"));
+
+    let room = |name: &str| count(&result, &format!("/room/{name}"));
+    assert!(room("waited") > 0 && result["oversold"].is_null(), "{result}");
+    assert!(room("admitted") + room("gave_up") >= 40 && room("overtaken") == 0, "{result}");
+    let [found, not_found] = ["200", "not_found"].map(|it| count(&result, &format!("/answers/get/{it}")));
+    assert!(found > 0 && not_found > 0 && result["answered"] == found + not_found, "{result}");
+
+    site.write("paths.txt", "/healthz\nhealthz\n");
+    let arguments: Vec<_> = ["rehearse"].into_iter().chain(arguments.split(' ')).collect();
+    assert!(site.fails(&arguments).contains("paths.txt, line 2"));
+}
+
+#[test]
+fn people_give_up_on_a_line_that_does_not_move() {
+    let (site, _servers, arguments) = gate("capacity = 1\nopens = '2099-01-01T00:00Z'");
+
+    let result = rehearse(&site, &format!("{arguments} --people 10 --patience 1s"));
+
+    assert_eq!([&result["room"]["gave_up"], &result["room"]["admitted"]], [10, 0], "{result}");
 }
 
 #[test]
