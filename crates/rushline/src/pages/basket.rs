@@ -199,8 +199,9 @@ impl Plan {
                 Prospect::of(ledger, &Ask { waitlist: true, quantity, credits, ..alone }, now);
             if prospect.result.is_ok() {
                 together.items.push(wish.item.clone());
-                if let Err(refusal) = Prospect::of(ledger, &together, now).result {
-                    prospect.result = Err(refusal);
+                prospect.result = Prospect::of(ledger, &together, now).result.and(prospect.result);
+                // A place on a waitlist is in nothing's way, so a second choice can follow it.
+                if prospect.result.is_err() || prospect.is_waitlist() {
                     together.items.pop();
                 }
             }

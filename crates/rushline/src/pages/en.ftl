@@ -69,6 +69,8 @@ change = Change
 accept = Accept
 confirm = Confirm
 add = Add to basket
+add-short = + Basket
+take-out-short = ✓ In basket
 take-out = Remove from basket
 update-basket = Update the basket
 move-up = Move up
@@ -85,8 +87,8 @@ send-again = Send it again
 no-seats = You have no seats yet.
 prepare = Fill your basket now, and apply for all of it with one tap when it opens.
 basket-has = { $count ->
-    [1] One item is in your basket. You have not applied for it yet.
-   *[other] { $count } items are in your basket. You have not applied for them yet.
+    [1] One item is still in your basket.
+   *[other] { $count } items are still in your basket.
 }
 to-confirm = Waiting for your answer
 confirm-by = Answer by { $time }, or the seat is released. Time left:
@@ -117,7 +119,7 @@ did-nothing = Nothing was changed.
 
 ## Search
 
-search-for = Name, code or keyword
+search-for = Name or code
 day = Day
 any-day = Any day
 tag = Category

@@ -62,7 +62,9 @@ join = 대기 신청
 change = 변경
 accept = 수락
 confirm = 확정
-add = 담기
+add = 장바구니에 담기
+add-short = + 담기
+take-out-short = ✓ 담음
 take-out = 장바구니에서 빼기
 update-basket = 장바구니에 반영
 move-up = 위로
@@ -78,7 +80,7 @@ send-again = 다시 보내기
 
 no-seats = 아직 신청한 항목이 없습니다.
 prepare = 장바구니에 미리 담아 두면 시작할 때 한 번에 신청할 수 있습니다.
-basket-has = 장바구니에 아직 신청하지 않은 항목이 { $count }개 있습니다.
+basket-has = 장바구니에 항목이 { $count }개 남아 있습니다.
 to-confirm = 응답이 필요합니다
 confirm-by = { $time }까지 응답하지 않으면 자리가 사라집니다. 남은 시간:
 confirm-drops = 확정하면 { $item } 신청은 취소됩니다.
@@ -108,7 +110,7 @@ did-nothing = 바뀐 것은 없습니다.
 
 ## Search
 
-search-for = 이름, 코드, 키워드
+search-for = 이름 또는 코드
 day = 날짜 또는 요일
 any-day = 모든 요일
 tag = 분류

@@ -24,7 +24,8 @@ pub(super) struct Passage {
     /// When they sent the last poll that said to go on waiting.
     last_held: Duration,
     entered: Option<Duration>,
-    waited: bool,
+    /// When they sent the first request that was held.
+    held_since: Option<Duration>,
     /// Their place does not follow from when they came: they were early, and so shuffled.
     shuffled: bool,
     slept: bool,
@@ -39,7 +40,7 @@ pub struct RoomSummary {
     pub slept: usize,
     pub gave_up: usize,
     pub polls: u64,
-    /// Of those who waited and got in.
+    /// Of those who waited, stayed awake and got in.
     pub wait_p50_s: f64,
     pub wait_p99_s: f64,
     pub wait_max_s: f64,
@@ -59,6 +60,7 @@ impl Passage {
         let (refreshes, mut sleeps) = (random.random_bool(0.2), random.random_bool(0.05));
         let share = if random.random_bool(0.1) { random.random::<f64>() / 20.0 } else { 1.0 };
         let gives_up = held.sent + crowd.plan.patience.mul_f64(share);
+        self.held_since = self.held_since.or(Some(held.sent).filter(|_| self.entered.is_none()));
         let (mut pause, mut heard) = (self.note(held), held.received);
         loop {
             let pause_taken = match pause {
@@ -108,10 +110,12 @@ impl Passage {
         match reply.said.state.as_str() {
             "waiting" if self.entered.is_none() => {
                 self.placed.get_or_insert((reply.sent, reply.received));
-                (self.waited, self.last_held) = (true, reply.sent);
+                self.last_held = reply.sent;
             }
-            "new" | "waiting" => {}
-            _ => (self.waited, self.shuffled) = (true, true),
+            // A browser is sent straight on with its new cookie.
+            "new" => return Duration::ZERO,
+            "waiting" => {}
+            _ => self.shuffled = true,
         }
         Duration::from_secs(reply.said.retry_after.into())
     }
@@ -122,15 +126,15 @@ impl RoomSummary {
     pub(super) fn of(passages: &[Passage]) -> Option<Self> {
         let count = |is: fn(&Passage) -> bool| passages.iter().filter(|it| is(it)).count();
         let mut waits = Times::default();
-        for passage in passages.iter().filter(|passage| passage.waited) {
-            if let Some(((came, _), entered)) = passage.placed.zip(passage.entered) {
-                waits.add(entered - came);
+        for passage in passages.iter().filter(|passage| !passage.slept) {
+            if let Some((came, entered)) = passage.held_since.zip(passage.entered) {
+                waits.add(entered.saturating_sub(came));
             }
         }
         let seconds = |share| waits.quantile_ms(share).round() / 1000.0;
         (!passages.is_empty()).then(|| Self {
             admitted: count(|it| it.entered.is_some()),
-            waited: count(|it| it.waited),
+            waited: count(|it| it.held_since.is_some()),
             slept: count(|it| it.slept),
             gave_up: count(|it| it.gave_up),
             polls: passages.iter().map(|passage| passage.polls).sum(),
