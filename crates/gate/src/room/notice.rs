@@ -1,9 +1,7 @@
 //! What the room tells a visitor, and its form for programs.
 
-use std::collections::BTreeMap;
-
 use http::StatusCode;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{Hold, Line, Position, Time, time_of};
 
@@ -107,13 +105,17 @@ impl Notice {
     }
 
     /// With the pieces of the page, for its script.
-    pub fn to_json_with(&self, title: &str, parts: BTreeMap<&str, &str>) -> Vec<u8> {
+    pub fn to_json_with(&self, title: &str, parts: &[(&str, &str)]) -> Vec<u8> {
         #[derive(Serialize)]
         struct Shown<'a> {
             #[serde(flatten)]
             notice: &'a Notice,
             title: &'a str,
-            parts: BTreeMap<&'a str, &'a str>,
+            #[serde(serialize_with = "as_map")]
+            parts: &'a [(&'a str, &'a str)],
+        }
+        fn as_map<S: Serializer>(parts: &&[(&str, &str)], to: S) -> Result<S::Ok, S::Error> {
+            to.collect_map(parts.iter().copied())
         }
         json(&Shown { notice: self, title, parts })
     }
@@ -159,7 +161,8 @@ impl Notice {
 }
 
 fn json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).unwrap_or_default()
+    let mut text = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut text, value).map(|()| text).unwrap_or_default()
 }
 
 fn seconds_until(time: Time, now: Time) -> u64 {

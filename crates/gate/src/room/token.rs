@@ -1,5 +1,6 @@
 //! What the room signs: a visitor's pass, and links that skip the line.
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use http::header::{COOKIE, HeaderName, SET_COOKIE};
 use http::{HeaderMap, HeaderValue};
 
@@ -123,12 +124,12 @@ fn signature(key: &[u8; 32], claim: &[u8], context: &[u8]) -> [u8; SIGNATURE] {
 
 fn seal(key: &[u8; 32], claim: [u64; 2], context: &[u8]) -> String {
     let claim = claim.map(u64::to_be_bytes);
-    hex::encode([claim.as_flattened(), &signature(key, claim.as_flattened(), context)].concat())
+    BASE64.encode([claim.as_flattened(), &signature(key, claim.as_flattened(), context)].concat())
 }
 
 fn unseal(key: &[u8; 32], text: &[u8], context: &[u8]) -> Option<[u64; 2]> {
     let mut bytes = [[0; 8]; 4];
-    hex::decode_to_slice(text, bytes.as_flattened_mut()).ok()?;
+    BASE64.decode_slice(text, bytes.as_flattened_mut()).ok().filter(|&read| read == 32)?;
     let [first, second, given @ ..] = bytes;
     let expected = signature(key, [first, second].as_flattened(), context);
     constant_time_eq::constant_time_eq(&expected, given.as_flattened())

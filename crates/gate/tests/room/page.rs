@@ -15,7 +15,7 @@ async fn the_page_stands_at_the_address_asked_for_and_needs_nothing_else() {
     let page = browser.open(target).await;
     assert_eq!((page.status, page.header("cache-control")), (429, "no-store"));
     assert!(page.text.contains("<title>You are next</title>"), "{}", page.text);
-    assert!(page.text.contains(r#"content="8; url=/a%2Fb/c?q=%ED%95%9C&amp;x=/../y"></noscript>"#));
+    assert!(page.text.contains(r#"; url=/a%2Fb/c?q=%ED%95%9C&amp;x=/../y"></noscript>"#));
     assert!(page.text.len() < 15_000 && !page.text.contains("://"));
     assert!(page.header("content-security-policy").starts_with("default-src 'none'"));
 

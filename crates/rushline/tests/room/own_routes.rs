@@ -83,7 +83,7 @@ fn keys_and_signing_in_skip_the_room() {
     let page = stranger.get("/sign-in").text;
     let assets: Vec<_> = page.split('"').filter(|word| word.starts_with("/assets/")).collect();
     assert!(!assets.is_empty(), "{page}");
-    assets.iter().for_each(|asset| assert_ne!(stranger.get(asset).status, 429, "{asset}"));
+    assets.iter().for_each(|asset| assert_eq!(stranger.get(asset).status, 200, "{asset}"));
     assert_eq!(stranger.post("/assets/../v1/people/ann/apply", json!({})).status, 404);
 }
 

@@ -133,7 +133,7 @@ impl Look {
         static USUAL: LazyLock<Vec<Piece>> =
             LazyLock::new(|| parse(include_str!("page.html")).unwrap_or_default());
         let parts = Parts::of(self, scene, language, arrival);
-        let nonce = hex::encode(rand::random::<[u8; 16]>());
+        let nonce = format!("{:032x}", rand::random::<u128>());
         let mut html = String::with_capacity(8192);
         for piece in self.template.as_deref().unwrap_or(&USUAL) {
             let _ = match piece {
@@ -170,7 +170,7 @@ impl Look {
         arrival: &Arrival,
     ) -> Vec<u8> {
         let parts = Parts::of(self, scene, language, arrival);
-        scene.notice.to_json_with(&parts.title, parts.by_id().into())
+        scene.notice.to_json_with(&parts.title, &parts.by_id())
     }
 
     pub(super) fn logo_response(&self) -> Response<Body> {

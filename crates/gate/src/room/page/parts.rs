@@ -1,5 +1,6 @@
 //! The pieces of the page that change. The page and its script's polls get the same ones.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use super::{Arrival, Language, Look, Scene, State, Then};
@@ -42,7 +43,7 @@ impl Parts {
         };
         let mut position = String::new();
         if let Some(ahead) = notice.ahead {
-            position = format!("<p>{}</p>", language.ahead(ahead, "<strong>", "</strong>"));
+            position = paragraph(&language.ahead(ahead, "<strong>", "</strong>"));
         }
         let is_next = notice.ahead == Some(0);
         if let Some(progress) = notice.progress.filter(|&progress| progress > 0 || !is_next) {
@@ -69,10 +70,10 @@ impl Parts {
             (Then::Stay(to), State::New) => link(to, words.try_again),
             (Then::Stay(to), _) => link(to, words.to_site),
             (_, State::Inside) => link("/", words.to_site),
-            _ if notice.has_place => format!(
-                r#"<form method="post" action="/.rushline/leave"><button>{}</button></form>"#,
-                words.leave
-            ),
+            _ if notice.has_place => {
+                let form = r#"<form method="post" action="/.rushline/leave"><button>"#;
+                [form, words.leave, "</button></form>"].concat()
+            }
             _ => String::new(),
         };
         let mut title = match (notice.ahead, notice.state) {
@@ -80,13 +81,13 @@ impl Parts {
             _ => heading.into(),
         };
         if !look.name.is_empty() {
-            title = format!("{title} · {}", look.name);
+            title = [&*title, &look.name].join(" · ");
         }
         let warning = if is_unsent { words.unsent } else { "" };
         let aside = arrival.aside.as_ref().filter(|_| scene.goes_on());
         Self {
             title,
-            heading: format!("<h1>{heading}</h1>{}", paragraph(warning)),
+            heading: ["<h1>", heading, "</h1>", &paragraph(warning)].concat(),
             position,
             estimate: paragraph(&estimate),
             message: paragraph(&escaped(notice.message.as_ref().unwrap_or(&look.message))),
@@ -128,9 +129,9 @@ impl Parts {
 }
 
 fn paragraph(html: &str) -> String {
-    if html.is_empty() { String::new() } else { format!("<p>{html}</p>") }
+    if html.is_empty() { String::new() } else { ["<p>", html, "</p>"].concat() }
 }
 
-pub(super) fn escaped(text: &str) -> String {
-    html_escape::encode_quoted_attribute(text).into_owned()
+pub(super) fn escaped(text: &str) -> Cow<'_, str> {
+    html_escape::encode_quoted_attribute(text)
 }

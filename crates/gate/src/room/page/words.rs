@@ -202,11 +202,11 @@ impl Language {
     pub(super) fn ahead(self, people: u32, open: &str, close: &str) -> String {
         let count = grouped(people);
         match (self, people) {
-            (Self::English, 0) => format!("{open}You are next{close}"),
-            (Self::English, 1) => format!("{open}1{close} person ahead of you"),
-            (Self::English, _) => format!("{open}{count}{close} people ahead of you"),
-            (Self::Korean, 0) => format!("{open}다음 차례입니다{close}"),
-            (Self::Korean, _) => format!("내 앞에 {open}{count}명{close}"),
+            (Self::English, 0) => [open, "You are next", close].concat(),
+            (Self::English, 1) => [open, "1", close, " person ahead of you"].concat(),
+            (Self::English, _) => [open, &count, close, " people ahead of you"].concat(),
+            (Self::Korean, 0) => [open, "다음 차례입니다", close].concat(),
+            (Self::Korean, _) => ["내 앞에 ", open, &count, "명", close].concat(),
         }
     }
 

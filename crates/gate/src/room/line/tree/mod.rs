@@ -1,14 +1,21 @@
 //! An ordered map that also knows each entry's rank and which entries are due, and clones for free.
 
+mod stored;
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
-use serde::de::{SeqAccess, Visitor};
-use serde::ser::SerializeSeq;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use arrayvec::ArrayVec;
 
 use super::Time;
 
-const WIDTH: usize = 32;
+/// Nodes have a fixed size, so that the allocator reuses them. With this many entries, those of a
+/// line come to just under 512 and 768 bytes.
+const WIDTH: usize = 30;
+
+/// Never full between updates, so there is always space for one more.
+type Items<T> = ArrayVec<T, WIDTH>;
 
 pub(super) trait Entry: Copy {
     /// Whether it adds to the rank of the entries after it.
@@ -36,18 +43,18 @@ struct Child<V> {
     from: u64,
     counted: u32,
     due: Time,
-    node: Arc<Node<V>>,
+    node: Node<V>,
 }
 
 #[derive(Clone, Debug)]
 enum Node<V> {
-    Leaf(Vec<(u64, V)>),
-    Branch(Vec<Child<V>>),
+    Leaf(Arc<Items<(u64, V)>>),
+    Branch(Arc<Items<Child<V>>>),
 }
 
 impl<V: Entry> Default for Tree<V> {
     fn default() -> Self {
-        Self { root: Child::of(0, Node::Leaf(Vec::new())), len: 0 }
+        Self { root: Child::of(0, Node::Leaf(Arc::default())), len: 0 }
     }
 }
 
@@ -65,7 +72,7 @@ impl<V: Entry> Tree<V> {
     }
 
     pub fn get(&self, key: u64) -> Option<V> {
-        let mut node = &*self.root.node;
+        let mut node = &self.root.node;
         loop {
             match node {
                 Node::Branch(children) => node = &children.get(holder(children, key))?.node,
@@ -78,7 +85,7 @@ impl<V: Entry> Tree<V> {
 
     /// An entry, and how many before it count.
     pub fn ranked(&self, key: u64) -> Option<(V, u32)> {
-        let (mut node, mut rank) = (&*self.root.node, 0);
+        let (mut node, mut rank) = (&self.root.node, 0);
         loop {
             match node {
                 Node::Branch(children) => {
@@ -87,7 +94,7 @@ impl<V: Entry> Tree<V> {
                     node = &rest.first()?.node;
                 }
                 Node::Leaf(entries) => {
-                    for &(other, value) in entries {
+                    for &(other, value) in entries.iter() {
                         if other == key {
                             return Some((value, rank));
                         }
@@ -114,7 +121,8 @@ impl<V: Entry> Tree<V> {
         if self.len == 0 {
             *self = Self::default();
         } else if let Some(second) = self.root.split(key) {
-            self.root = Child::of(0, Node::Branch(vec![self.root.clone(), second]));
+            let children = Items::from_iter([self.root.clone(), second]);
+            self.root = Child::of(0, Node::Branch(children.into()));
         }
         old
     }
@@ -136,8 +144,8 @@ impl<V: Entry> Tree<V> {
         let mut ahead = Vec::from_iter(enters(&self.root).then_some(&self.root));
         let leaves = std::iter::from_fn(move || {
             loop {
-                match &*ahead.pop()?.node {
-                    Node::Leaf(entries) => return Some(entries),
+                match &ahead.pop()?.node {
+                    Node::Leaf(entries) => return Some(entries.as_slice()),
                     Node::Branch(children) => {
                         ahead.extend(children.iter().rev().filter(|child| enters(child)));
                     }
@@ -155,7 +163,7 @@ fn holder<V>(children: &[Child<V>], key: u64) -> usize {
 
 impl<V: Entry> Child<V> {
     fn of(from: u64, node: Node<V>) -> Self {
-        Self { from, counted: node.counted(), due: node.due(), node: Arc::new(node) }
+        Self { from, counted: node.counted(), due: node.due(), node }
     }
 
     fn update(
@@ -163,26 +171,22 @@ impl<V: Entry> Child<V> {
         key: u64,
         change: impl FnOnce(Option<V>) -> Option<V>,
     ) -> (Option<V>, Option<V>) {
-        let (old, new) = match Arc::make_mut(&mut self.node) {
+        let (old, new) = match &mut self.node {
             Node::Leaf(entries) => {
+                let entries = Arc::make_mut(entries);
                 let at = entries.iter().take_while(|entry| entry.0 < key).count();
                 let old = entries.get(at).filter(|entry| entry.0 == key).map(|entry| entry.1);
                 let new = change(old);
                 match (old, new) {
                     (Some(_), Some(new)) => entries[at].1 = new,
                     (Some(_), None) => _ = entries.remove(at),
-                    (None, Some(new)) => {
-                        // Doubling would leave a large part of a long line's memory unused.
-                        if entries.len() == entries.capacity() {
-                            entries.reserve_exact(4);
-                        }
-                        entries.insert(at, (key, new));
-                    }
+                    (None, Some(new)) => entries.insert(at, (key, new)),
                     (None, None) => {}
                 }
                 (old, new)
             }
             Node::Branch(children) => {
+                let children = Arc::make_mut(children);
                 let at = holder(children, key);
                 let changed = children[at].update(key, change);
                 if children[at].node.len() == 0 {
@@ -206,23 +210,23 @@ impl<V: Entry> Child<V> {
 
     /// Gives up part of a node that `newest` has filled. Keys that only rise leave full nodes.
     fn split(&mut self, newest: u64) -> Option<Self> {
-        fn cut<T>(items: &mut Vec<T>, key: impl Fn(&T) -> u64, newest: u64) -> (u64, Vec<T>) {
+        fn cut<T>(items: &mut Items<T>, key: impl Fn(&T) -> u64, newest: u64) -> (u64, Items<T>) {
             let is_rising = items.last().is_some_and(|last| key(last) == newest);
-            let rest = items.split_off(if is_rising { WIDTH - 1 } else { WIDTH / 2 });
-            items.shrink_to_fit();
+            let rest: Items<T> =
+                items.drain(if is_rising { WIDTH - 1 } else { WIDTH / 2 }..).collect();
             (rest.first().map_or(newest, key), rest)
         }
         if self.node.len() < WIDTH {
             return None;
         }
-        let next = match Arc::make_mut(&mut self.node) {
+        let next = match &mut self.node {
             Node::Leaf(entries) => {
-                let (from, rest) = cut(entries, |entry| entry.0, newest);
-                Self::of(from, Node::Leaf(rest))
+                let (from, rest) = cut(Arc::make_mut(entries), |entry| entry.0, newest);
+                Self::of(from, Node::Leaf(rest.into()))
             }
             Node::Branch(children) => {
-                let (from, rest) = cut(children, |child| child.from, newest);
-                Self::of(from, Node::Branch(rest))
+                let (from, rest) = cut(Arc::make_mut(children), |child| child.from, newest);
+                Self::of(from, Node::Branch(rest.into()))
             }
         };
         (self.counted, self.due) = (self.node.counted(), self.node.due());
@@ -259,88 +263,5 @@ impl<V: Entry> FromIterator<(u64, V)> for Tree<V> {
         let mut tree = Self::default();
         entries.into_iter().for_each(|(key, value)| tree.insert(key, value));
         tree
-    }
-}
-
-impl<V: Entry + Serialize> Serialize for Tree<V> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let mut list = to.serialize_seq(Some(self.len as usize))?;
-        self.iter().try_for_each(|entry| list.serialize_element(&entry))?;
-        list.end()
-    }
-}
-
-impl<'de, V: Entry + Deserialize<'de>> Deserialize<'de> for Tree<V> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_seq(Self::default())
-    }
-}
-
-impl<'de, V: Entry + Deserialize<'de>> Visitor<'de> for Tree<V> {
-    type Value = Self;
-
-    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("a list of entries")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = list.next_element()? {
-            self.insert(key, value);
-        }
-        Ok(self)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeMap;
-
-    use rand::{RngExt, SeedableRng, rngs::StdRng};
-
-    use super::*;
-
-    impl Entry for (bool, Time) {
-        fn counts(&self) -> bool {
-            self.0
-        }
-
-        fn due(&self) -> Time {
-            self.1
-        }
-    }
-
-    fn assert_same(tree: &Tree<(bool, Time)>, model: &BTreeMap<u64, (bool, Time)>) {
-        let entries = || model.iter().map(|(&key, &value)| (key, value));
-        assert!(tree.iter().eq(entries()));
-        assert!(tree.counting().eq(entries().filter(|entry| entry.1.0)));
-        assert!(tree.due_by(50).eq(entries().filter(|entry| entry.1.1 <= 50)));
-        assert_eq!(tree.next_due(), entries().map(|entry| entry.1.1).min());
-        let mut rank = 0;
-        for (key, value) in entries() {
-            assert_eq!((tree.get(key), tree.ranked(key)), (Some(value), Some((value, rank))));
-            rank += u32::from(value.0);
-        }
-        assert_eq!((tree.len() as usize, tree.counted()), (model.len(), rank));
-    }
-
-    #[test]
-    fn it_agrees_with_a_plain_map_and_its_clones_stay_as_they_were() {
-        let mut random = StdRng::seed_from_u64(1);
-        let (mut tree, mut model) = (Tree::default(), BTreeMap::new());
-        for round in 0..40 {
-            let earlier = (tree.clone(), model.clone());
-            let start = random.random_range(0..4000);
-            for step in 0..2000 {
-                let key = if round % 2 == 0 { start + step } else { random.random_range(0..6000) };
-                let value = (random.random(), random.random_range(0..5000));
-                if round % 3 == 2 {
-                    assert_eq!(tree.remove(key), model.remove(&key));
-                } else {
-                    assert_eq!(tree.update(key, |_| Some(value)), model.insert(key, value));
-                }
-            }
-            assert_same(&tree, &model);
-            assert_same(&earlier.0, &earlier.1);
-        }
     }
 }
