@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import HERE, Bench
 
 # Each is a module here with a `measure(bench)`.
-PARTS = ["seats"]
+PARTS = ["seats", "nodes", "gate"]
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use crate::config;
 
 const SMALL_WRITE: usize = 1024;
+const LONGEST_TICK: Duration = Duration::from_millis(500);
 
 /// What is going on in one connection. Clones share it.
 #[derive(Clone, Default)]
@@ -29,6 +30,23 @@ struct State {
     writes: u64,
     write_blocked: bool,
     closing: bool,
+    /// Set while hyper ends its work on a connection that is to stay open.
+    keeps_open: bool,
+}
+
+#[derive(PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// In one state for longer than that state allows.
+    Stalled,
+    /// Between requests for a while.
+    Resting,
+    Draining,
+}
+
+impl State {
+    fn is_resting(&self) -> bool {
+        self.requests > 0 && self.in_progress == 0 && !self.head_begun && !self.write_blocked
+    }
 }
 
 /// A request being answered.
@@ -57,10 +75,21 @@ impl Activity {
         self.0.lock().closing = true;
     }
 
-    /// Ends once the connection has been in one state for longer than that state allows.
-    pub async fn stalled(&self, timeouts: config::Server) {
+    pub fn is_resting(&self) -> bool {
+        self.0.lock().is_resting()
+    }
+
+    /// Runs `work`, during which the stream ignores being shut down.
+    pub fn keeping_open<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.0.lock().keeps_open = true;
+        let result = work();
+        self.0.lock().keeps_open = false;
+        result
+    }
+
+    pub async fn watch(&self, timeouts: config::Server, may_rest: bool) -> Verdict {
         let (header, idle) = (timeouts.header_timeout.0, timeouts.idle_timeout.0);
-        let tick = (header.min(idle) / 5).max(Duration::from_millis(10));
+        let tick = (header.min(idle) / 5).clamp(Duration::from_millis(10), LONGEST_TICK);
         let (mut last, mut unchanged_for) = (State::default(), Duration::ZERO);
         loop {
             tokio::time::sleep(tick).await;
@@ -71,10 +100,11 @@ impl Activity {
                 State { write_blocked: true, .. } => idle,
                 State { in_progress: 1.., .. } => continue,
                 State { requests: 0, .. } | State { head_begun: true, .. } => header,
+                State { .. } if may_rest && unchanged_for >= tick => return Verdict::Resting,
                 State { .. } => idle,
             };
             if unchanged_for >= allowed {
-                return;
+                return Verdict::Stalled;
             }
         }
     }
@@ -130,6 +160,10 @@ impl<S> Watched<S> {
     pub fn new(stream: S, activity: Activity) -> Self {
         Self { stream, activity }
     }
+
+    pub fn get_ref(&self) -> &S {
+        &self.stream
+    }
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
@@ -176,10 +210,15 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context)
+        let poll = Pin::new(&mut self.stream).poll_flush(context);
+        self.activity.0.lock().write_blocked = poll.is_pending();
+        poll
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if self.activity.0.lock().keeps_open {
+            return Poll::Ready(Ok(()));
+        }
         Pin::new(&mut self.stream).poll_shutdown(context)
     }
 }

@@ -4,6 +4,7 @@ use std::{
     io::{Read, Write},
     net::{SocketAddr, TcpStream},
     process::Command,
+    time::Duration,
 };
 
 use crate::support::{PATIENCE, Site, eventually, item};
@@ -88,4 +89,24 @@ fn a_draining_server_fails_readiness_but_goes_on_answering() {
     eventually("readiness fails", || server.private_client().get("/readyz").status == 503);
     assert_eq!(server.private_client().get("/healthz").status, 200);
     assert_eq!(server.client(&key).get("/v1/items").status, 200);
+}
+
+#[test]
+fn a_connection_goes_on_working_after_each_pause() {
+    let site = Site::new();
+    let server = site.serve();
+    let mut stream = TcpStream::connect(server.private).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+
+    // The last pause falls in the middle of a head.
+    let request = "GET /healthz HTTP/1.1\r\nHost: a\r\n";
+    for piece in [format!("{request}\r\n"), format!("{request}\r\n"), request.into()] {
+        stream.write_all(piece.as_bytes()).unwrap();
+        std::thread::sleep(Duration::from_millis(1_300));
+    }
+    stream.write_all(b"Connection: close\r\n\r\n").unwrap();
+
+    let mut received = String::new();
+    stream.read_to_string(&mut received).unwrap();
+    assert_eq!(received.matches("HTTP/1.1 200").count(), 3, "{received}");
 }

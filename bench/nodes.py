@@ -1,0 +1,141 @@
+"""Nodes on one PostgreSQL: one beside a stored procedure, thirty at a set pace, and a freeze."""
+
+import asyncio
+import signal
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from itertools import count
+
+import peers
+from harness import Bench, Server, best, heading, report, report_load, report_ratio, run
+from seats import granted, grants, hot_site
+
+NODES = 30
+PACE = 2000
+FREEZES = 12
+Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+people = count()
+
+
+class Caller:
+    """Applies at one node, on as many connections as it takes never to wait for one."""
+
+    def __init__(self, server: Server, key: str) -> None:
+        self.host, self.port = server.public.removeprefix("http://").split(":")
+        self.key = key
+        self.idle: list[Connection] = []
+
+    async def apply(self) -> bool:
+        """Whether a new person was granted the hot item."""
+        reader, writer = (
+            self.idle.pop() if self.idle else await asyncio.open_connection(self.host, self.port)
+        )
+        writer.write(
+            f"POST /v1/people/n{next(people)}/apply HTTP/1.1\r\nHost: localhost\r\n"
+            f"Authorization: Bearer {self.key}\r\nContent-Length: 16\r\n\r\n"
+            '{"items":["i0"]}'.encode()
+        )
+        head = await reader.readuntil(b"\r\n\r\n")
+        body = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
+        self.idle.append((reader, writer))
+        return b'"granted"' in body
+
+    def close(self) -> None:
+        while self.idle:
+            self.idle.pop()[1].close()
+
+
+async def paced(servers: Sequence[Server], key: str, requests: int) -> list[float | None]:
+    """Each request's seconds from when it was due, however late it left. None if it failed."""
+    callers = [Caller(server, key) for server in servers]
+    began, sent = time.monotonic(), []
+
+    async def timed(caller: Caller, due: float) -> float | None:
+        return time.monotonic() - due if await caller.apply() else None
+
+    for number in range(requests):
+        due = began + number / PACE
+        if (early := due - time.monotonic()) > 0:
+            await asyncio.sleep(early)
+        sent.append(asyncio.create_task(timed(callers[number % len(callers)], due)))
+    waits = [await task for task in sent]
+    for caller in callers:
+        caller.close()
+    return waits
+
+
+@contextmanager
+def cluster(bench: Bench, url: str, schema: str, size: int) -> Iterator[tuple[list[Server], str]]:
+    with hot_site(bench, f'store = "{url}?schema={schema}"') as (site, key):
+        with ExitStack() as running:
+            yield [running.enter_context(site.serve()) for _ in range(size)], key
+        site.run("audit")
+
+
+def one_node(bench: Bench, url: str) -> None:
+    with cluster(bench, url, "one", 1) as ([server], key):
+        ours = best([grants(server, key, bench.seconds) for _ in range(bench.runs)])
+    report_load("rushline, one node, one hot item", ours)
+    if bench.peers:
+        with peers.tomcat(bench.peers) as tomcat:
+            theirs = peers.hot_item(bench.peers, tomcat, "procedure", bench.seconds, bench.runs)
+        report_load("Tomcat /procedure, one hot item", theirs)
+        report_ratio("rushline against /procedure", ours.per_second / theirs.per_second, 10)
+
+
+def thirty_nodes(bench: Bench, url: str) -> None:
+    """One run as long as all the usual ones together, so that no bad moment is left out."""
+    requests, connections = PACE * bench.seconds * bench.runs, 0
+    counting = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'rushline'"
+    with cluster(bench, url, "thirty", NODES) as (servers, key), ThreadPoolExecutor() as pool:
+        load = pool.submit(asyncio.run, paced(servers, key, requests))
+        while not load.done():
+            connections = max(connections, int(run("psql", "-XAtc", counting, url)))
+            time.sleep(1)
+        waits = sorted(wait for wait in load.result() if wait is not None)
+        if sum(map(granted, servers)) != len(waits):
+            sys.exit("the nodes counted other grants than were answered")
+    p50, p99 = (waits[len(waits) * percent // 100] * 1000 for percent in (50, 99))
+    is_met = len(waits) == requests and p99 < 250 and connections <= 2 * NODES
+    report(
+        f"{NODES} nodes, {PACE:,} requests a second for {requests // PACE} s",
+        f"{requests - len(waits)} failed, p50 {p50:.0f} ms, p99 {p99:.0f} ms, "
+        f"{connections} connections (target 250 ms on {2 * NODES}: {verdict(is_met)})",
+    )
+
+
+def freezes(bench: Bench, url: str) -> None:
+    """Stops the busiest of three nodes, and times the next grant on both of the others."""
+    pauses = []
+    with cluster(bench, url, "frozen", 3) as (servers, key), ThreadPoolExecutor() as pool:
+        for number in range(FREEZES):
+            frozen, *others = servers[number % 3 :] + servers[: number % 3]
+            load = pool.submit(grants, frozen, key, 1, connections=32)
+            time.sleep(0.5)
+            frozen.process.send_signal(signal.SIGSTOP)
+            try:
+                waits = asyncio.run(paced(others, key, 2))
+            finally:
+                frozen.process.send_signal(signal.SIGCONT)
+            pauses.append(max(float("inf") if wait is None else wait for wait in waits))
+            load.result()
+    with_lock = sum(pause > 0.5 for pause in pauses)
+    report(
+        f"others grant again after a freeze ({with_lock} of {FREEZES} held the lock)",
+        f"within {max(pauses):.2f} s (target 3: {verdict(with_lock > 0 and max(pauses) < 3)})",
+    )
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
+
+
+def measure(bench: Bench) -> None:
+    heading("Nodes on one PostgreSQL")
+    with peers.postgres(bench.peers) as url:
+        one_node(bench, url)
+        thirty_nodes(bench, url)
+        freezes(bench, url)
