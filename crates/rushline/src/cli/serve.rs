@@ -3,7 +3,7 @@ use crate::server::{Order, Server, Signals};
 
 pub fn run(context: &Context) -> anyhow::Result<()> {
     let config = context.config()?;
-    tokio::runtime::Runtime::new()?.block_on(async {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut signals = Signals::take()?;
         let mut server = Server::start(&config).await?;
         let scheme = if config.tls.is_some() { "https" } else { "http" };

@@ -15,7 +15,7 @@ use rushline_gate::{Body, Format, Refusal, StreamSlot};
 use tower::{Layer, Service, service_fn};
 
 use super::{
-    access_log,
+    access_log, burst,
     origin::{Forwarding, Origin, Sending, Switched, host_of, upgrade_of},
     pace::Paced,
     peer::Peer,
@@ -80,6 +80,7 @@ impl Front {
             if let Some(client) = upgrade.flatten() {
                 tunnel(&mut response, client);
             }
+            burst::join().await;
             response
         }
     }

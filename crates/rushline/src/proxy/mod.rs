@@ -1,6 +1,7 @@
 //! The reverse proxy: the library's guards around a client for the origin.
 
 mod access_log;
+mod burst;
 mod front;
 mod limit;
 mod metrics;

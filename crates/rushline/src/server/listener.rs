@@ -1,11 +1,17 @@
 //! Accepting connections, no more of them than there are open files for.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    io,
+    net::{SocketAddr, TcpListener},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::Context;
 use prometheus_client::{metrics::gauge::Gauge, registry::Registry};
 use tokio::{
-    net::{TcpListener, TcpSocket, TcpStream},
+    io::{Interest, unix::AsyncFd},
+    net::{TcpSocket, TcpStream},
     sync::Semaphore,
 };
 
@@ -20,7 +26,7 @@ pub(super) struct Listener {
     /// Its key in the configuration.
     name: &'static str,
     pub address: SocketAddr,
-    socket: TcpListener,
+    socket: AsyncFd<TcpListener>,
     open: Gauge,
     tls: Option<Certificate>,
 }
@@ -33,10 +39,11 @@ impl Listener {
             // Accepted connections inherit this.
             socket.set_nodelay(true)?;
             socket.bind(address)?;
-            socket.listen(BACKLOG)
+            AsyncFd::new(socket.listen(BACKLOG)?.into_std()?)
         };
         let socket = bind().with_context(|| format!("cannot listen on {address} (`{name}`)"))?;
-        Ok(Self { name, address: socket.local_addr()?, socket, open: Gauge::default(), tls: None })
+        let address = socket.get_ref().local_addr()?;
+        Ok(Self { name, address, socket, open: Gauge::default(), tls: None })
     }
 
     pub fn with_tls(self, tls: Option<Certificate>) -> Self {
@@ -61,24 +68,27 @@ impl Listener {
         places: Arc<Semaphore>,
         tasks: Tasks,
     ) {
-        let start = |stream: TcpStream, from: SocketAddr, place| {
+        let start = |stream: std::net::TcpStream, from: SocketAddr, place| {
             let (connections, open) = (connections.clone(), self.open.clone());
             open.inc();
-            tasks.running.spawn(async move {
-                connections.serve(stream, from.ip()).await;
+            let serve = async move {
+                if let Ok(stream) = TcpStream::from_std(stream) {
+                    connections.serve(stream, from.ip()).await;
+                }
                 open.dec();
                 drop(place);
-            });
+            };
+            tasks.running.spawn_on(serve, tasks.cores.next());
         };
         let next = async || {
             // Without a place, a client waits in the kernel's backlog.
             let place = places.clone().acquire_owned().await.ok();
-            (self.socket.accept().await, place)
+            (self.socket.async_io(Interest::READABLE, accept_waiting).await, place)
         };
         while let Some((accepted, place)) = tasks.draining.run_until_cancelled(next()).await {
             match accepted {
                 Ok((stream, from)) => start(stream, from, place),
-                Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(error) => {
                     tracing::warn!(listener = self.name, %error, "could not accept a connection");
                     tokio::time::sleep(ACCEPT_PAUSE).await;
@@ -86,13 +96,15 @@ impl Listener {
             }
         }
         // To its client, a connection in the backlog has been accepted already.
-        let Ok(socket) = self.socket.into_std() else { return };
-        while let Ok((stream, from)) = socket.accept() {
-            if let Ok(stream) =
-                stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream))
-            {
-                start(stream, from, None);
-            }
+        while let Ok((stream, from)) = accept_waiting(self.socket.get_ref()) {
+            start(stream, from, None);
         }
     }
+}
+
+/// The stream belongs to no runtime yet.
+fn accept_waiting(socket: &TcpListener) -> io::Result<(std::net::TcpStream, SocketAddr)> {
+    let (stream, from) = socket.accept()?;
+    stream.set_nonblocking(true)?;
+    Ok((stream, from))
 }

@@ -1,6 +1,7 @@
 //! The listeners, what each one serves, and how the server starts and stops.
 
 mod connection;
+mod cores;
 mod face;
 pub mod gate_api;
 mod health;
@@ -24,7 +25,7 @@ use tokio_util::{
 };
 
 pub use self::{connection::LARGEST_HEAD, face::Face, tls::Identity};
-use self::{health::Health, listener::Listener, seats::Seats, tls::Certificate};
+use self::{cores::Cores, health::Health, listener::Listener, seats::Seats, tls::Certificate};
 use crate::{
     config::Config,
     console::{Console, Timed},
@@ -57,16 +58,21 @@ pub struct Server {
 }
 
 /// Listeners and their connections, and the signal for them to finish.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Tasks {
+    cores: Arc<Cores>,
     running: TaskTracker,
     draining: CancellationToken,
 }
 
 impl Tasks {
+    fn on(cores: Arc<Cores>) -> Self {
+        Self { cores, running: TaskTracker::new(), draining: CancellationToken::new() }
+    }
+
     /// A part that can also be drained by itself.
     fn child(&self) -> Self {
-        Self { running: self.running.clone(), draining: self.draining.child_token() }
+        Self { draining: self.draining.child_token(), ..self.clone() }
     }
 
     async fn drain(&self) {
@@ -93,6 +99,7 @@ impl Server {
         let bound =
             Config { listen: public.address, private_listen: private.address, ..config.clone() };
         let console = Console::new(bound, proxy.clone())?;
+        let cores = Arc::new(Cores::start().context("cannot start threads")?);
         let mut server = Self {
             public: public.address,
             private: private.address,
@@ -103,8 +110,8 @@ impl Server {
             console,
             health,
             certificate,
-            tasks: Tasks::default(),
-            outbound_tasks: Tasks::default(),
+            tasks: Tasks::on(cores.clone()),
+            outbound_tasks: Tasks::on(cores),
             outbound: HashMap::new(),
         };
         server.apply_gate(prepared)?;

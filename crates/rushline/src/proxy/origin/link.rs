@@ -3,6 +3,7 @@
 use std::io;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker, ready};
+use std::thread::{self, ThreadId};
 
 use bytes::{Bytes, BytesMut};
 use tokio::io::AsyncReadExt;
@@ -19,6 +20,8 @@ const LARGE_READ: usize = 128 << 10;
 
 pub struct Link {
     pub io: Io,
+    /// The thread that hears of its input. Any other has to be woken by that one.
+    pub thread: ThreadId,
     /// Received, and not yet taken by the parser.
     pub unread: Bytes,
     buffer: BytesMut,
@@ -28,7 +31,13 @@ pub struct Link {
 
 impl Link {
     pub fn new(io: Io) -> Box<Self> {
-        Box::new(Self { io, unread: Bytes::new(), buffer: BytesMut::new(), flowing: false })
+        Box::new(Self {
+            io,
+            thread: this_thread(),
+            unread: Bytes::new(),
+            buffer: BytesMut::new(),
+            flowing: false,
+        })
     }
 
     /// Adds to `unread`. The end of the connection is `UnexpectedEof`.
@@ -61,6 +70,11 @@ impl Link {
     pub fn is_quiet(&mut self) -> bool {
         self.poll_more(&mut Context::from_waker(Waker::noop())).is_pending()
     }
+}
+
+pub fn this_thread() -> ThreadId {
+    thread_local!(static ID: ThreadId = thread::current().id());
+    ID.with(|id| *id)
 }
 
 pub fn malformed(what: impl ToString) -> io::Error {

@@ -32,7 +32,7 @@ pub use self::request::{Forwarding, host_of, upgrade_of};
 use self::response::Framing;
 pub use self::target::{Target, cryptography};
 use self::upload::Upload;
-use super::peer::Peer;
+use super::{burst, peer::Peer};
 
 /// A connection that NTLM or Negotiate has signed in, and which only its own client may use.
 pub struct Pinned {
@@ -101,6 +101,7 @@ impl Sending {
         let Self { head, mut body, length, bodiless_answer, safe, claim } = self;
         let (origin, head_bytes) = (&claim.origin, Bytes::from(head.bytes));
         let resendable = body.as_bytes().filter(|_| safe).cloned();
+        burst::join().await;
         let pinned = claim.take_pinned(&peer);
         let private = pinned.is_some() || head.signs_in_connection;
         let mut idle = pinned.or_else(|| origin.take_idle(resendable.is_some()));

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -9,7 +10,7 @@ use rushline_gate::{Breaker, Refusal};
 use tokio_rustls::TlsConnector;
 
 use super::Target;
-use super::link::Link;
+use super::link::{Link, this_thread};
 
 const LONGEST_IDLE: Duration = Duration::from_secs(15);
 /// A request that cannot be resent takes only a connection that no origin would close as idle.
@@ -20,11 +21,31 @@ const UPKEEP: Duration = Duration::from_millis(250);
 pub struct Origin {
     pub target: Target,
     tls: Mutex<Option<TlsConnector>>,
-    /// Newest last.
-    idle: Mutex<Vec<(Box<Link>, Instant)>>,
+    idle: Mutex<Idle>,
     /// Judges connection attempts only: one slow route says nothing about the others.
     health: Breaker,
     last_connect_failed: AtomicBool,
+}
+
+/// For each thread, its connections and since when they have been idle, newest last.
+#[derive(Default)]
+struct Idle(Vec<(ThreadId, Vec<Rested>)>);
+type Rested = (Box<Link>, Instant);
+
+impl Idle {
+    fn of(&mut self, thread: ThreadId) -> &mut Vec<Rested> {
+        let place = self.0.iter().position(|(other, _)| *other == thread).unwrap_or_else(|| {
+            self.0.push((thread, Vec::new()));
+            self.0.len() - 1
+        });
+        &mut self.0[place].1
+    }
+
+    /// Another thread's comes before a new one, since each may tie up a worker at the origin.
+    fn pop(&mut self) -> Option<Rested> {
+        let own = self.of(this_thread()).pop();
+        own.or_else(|| self.0.iter_mut().find_map(|(_, links)| links.pop()))
+    }
 }
 
 impl Origin {
@@ -61,6 +82,7 @@ impl Origin {
 
     pub(super) fn put_back(&self, link: Box<Link>) {
         let mut idle = self.idle.lock();
+        let idle = idle.of(link.thread);
         if idle.len() < MOST_IDLE {
             idle.push((link, Instant::now()));
         }
@@ -92,7 +114,7 @@ async fn keep_up(origin: Weak<Origin>) {
         let is_worth_keeping = |(link, since): &mut (Box<Link>, Instant)| {
             since.elapsed() < LONGEST_IDLE && link.is_quiet()
         };
-        origin.idle.lock().retain_mut(is_worth_keeping);
+        origin.idle.lock().0.iter_mut().for_each(|(_, links)| links.retain_mut(is_worth_keeping));
         if origin.last_connect_failed.load(Relaxed) || origin.is_down() {
             let _ = origin.connect(false).await;
         }
