@@ -10,6 +10,7 @@ use hyper::body::Incoming;
 use rushline_gate::BoxError;
 use tower::ServiceExt;
 
+use super::unread::ReadToEnd;
 use crate::proxy::{Front, Peer};
 
 /// Answers the requests of one listener.
@@ -33,7 +34,7 @@ impl Face for Router {
         peer: &Arc<Peer>,
     ) -> impl Future<Output = Response<Self::Body>> + Send + 'static + use<> {
         request.extensions_mut().insert(Arc::clone(peer));
-        self.clone().oneshot(request).map(|Ok(response)| response)
+        self.clone().oneshot(request.map(ReadToEnd::from)).map(|Ok(response)| response)
     }
 }
 

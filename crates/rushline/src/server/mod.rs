@@ -9,6 +9,7 @@ mod listener;
 mod reload;
 mod seats;
 mod tls;
+mod unread;
 mod watchdog;
 
 use std::{collections::HashMap, net::SocketAddr, sync::Arc, time::Duration};

@@ -110,3 +110,17 @@ fn a_connection_goes_on_working_after_each_pause() {
     stream.read_to_string(&mut received).unwrap();
     assert_eq!(received.matches("HTTP/1.1 200").count(), 3, "{received}");
 }
+
+#[test]
+fn a_connection_outlives_a_request_that_was_refused_before_its_body_came() {
+    let site = Site::new();
+    let server = site.serve();
+    let mut stream = TcpStream::connect(server.public).unwrap();
+    stream.write_all(b"POST /v1/batch HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\n").unwrap();
+    stream.read_exact(&mut [0]).unwrap();
+
+    stream.write_all(b"[]GET /sign-in HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n").unwrap();
+    let mut received = String::new();
+    stream.read_to_string(&mut received).unwrap();
+    assert!(received.contains(" 401 ") && received.contains("HTTP/1.1 200"), "{received}");
+}
