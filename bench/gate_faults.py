@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import peers
-from harness import HERE, Bench, heading, report, run, site, started
+from harness import HERE, Bench, heading, port_of, report, run, site, started
 
 APP_PORT, OUTBOUND_PORT, SERVICE_PORT = 18183, 18184, 18185
 ORIGIN = f'[origin]\nurl = "http://127.0.0.1:{peers.TOMCAT_PORT}"\n'
@@ -40,10 +40,6 @@ def measure(bench: Bench) -> None:
     heading("500 calls to a hung outside service, with a limit of 25 and a timeout of 2 s")
     with site(bench, OUTBOUND) as folder, folder.serve():
         asyncio.run(hung_service())
-
-
-def port_of(url: str) -> int:
-    return int(url.rsplit(":", 1)[1])
 
 
 async def get(port: int, path: str, patience: float = 30, cookie: str = "") -> tuple[str, float]:

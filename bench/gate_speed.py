@@ -60,7 +60,7 @@ def nginx(servers: str, port: int, core: int) -> Iterator[int]:
     with scratch() as folder:
         (folder / "nginx.conf").write_text(
             "daemon off; master_process off; pid nginx.pid; error_log stderr crit;\n"
-            "events { worker_connections 4096; }\n"
+            "events { worker_connections 16384; }\n"
             f"http {{ access_log off; keepalive_requests 100000000; {servers} }}"
         )
         command = ["nginx", "-p", str(folder), "-c", "nginx.conf"]
@@ -115,7 +115,7 @@ def throughput(bench: Bench) -> None:
                     f"{load.per_second:,.0f} a second, {cpu:.1f} µs of CPU each, "
                     f"p99 {load.p99_ms:.1f} ms, {load.failed} failed",
                 )
-            report_ratio("rushline / nginx", speeds[1] / speeds[0], 0.9)
+            report_ratio("rushline / nginx", speeds[1] / speeds[0], 1)
 
 
 class Bulk(BaseHTTPRequestHandler):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -180,6 +181,18 @@ def memory_mb(pid: int, field: str = "VmHWM") -> float:
     return int(found[1]) / 1024
 
 
+def metric(server: Server, name: str) -> int:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(server.private + "/metrics") as metrics:
+        found = re.search(rf"^{re.escape(name)} (\d+)", metrics.read().decode(), re.MULTILINE)
+    assert found is not None, f"there is no metric {name}"
+    return int(found[1])
+
+
+def port_of(url: str) -> int:
+    return int(url.rsplit(":", 1)[1])
+
+
 def heading(title: str) -> None:
     print(f"\n## {title}\n", flush=True)
 
@@ -195,5 +208,8 @@ def report_load(what: str, load: Load, each: int = 1) -> None:
 
 
 def report_ratio(what: str, ratio: float, target: float) -> None:
-    verdict = "met" if ratio >= target else "MISSED"
-    report(what, f"{ratio:.2f} times (target {target:g}: {verdict})")
+    report(what, f"{ratio:.2f} times (target {target:g}: {verdict(ratio >= target)})")
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"

@@ -10,60 +10,28 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 
 import peers
-from harness import Bench, Server, best, heading, report, report_load, report_ratio, run
+from client import Client, paced, request
+from harness import Bench, Server, best, heading, report, report_load, report_ratio, run, verdict
 from seats import granted, grants, hot_site
 
 NODES = 30
 PACE = 2000
 FREEZES = 12
-Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 people = count()
 
 
-class Caller:
-    """Applies at one node, on as many connections as it takes never to wait for one."""
+async def apply_in_turn(servers: Sequence[Server], key: str, requests: int) -> list[float | None]:
+    """New people apply for the hot item, at one node after another."""
+    clients = [Client(server.public) for server in servers]
 
-    def __init__(self, server: Server, key: str) -> None:
-        self.host, self.port = server.public.removeprefix("http://").split(":")
-        self.key = key
-        self.idle: list[Connection] = []
+    async def apply(number: int) -> bool:
+        path = f"/v1/people/n{next(people)}/apply"
+        sent = request("POST", path, '{"items":["i0"]}', Authorization=f"Bearer {key}")
+        return b'"granted"' in (await clients[number % len(clients)].send(sent)).body
 
-    async def apply(self) -> bool:
-        """Whether a new person was granted the hot item."""
-        reader, writer = (
-            self.idle.pop() if self.idle else await asyncio.open_connection(self.host, self.port)
-        )
-        writer.write(
-            f"POST /v1/people/n{next(people)}/apply HTTP/1.1\r\nHost: localhost\r\n"
-            f"Authorization: Bearer {self.key}\r\nContent-Length: 16\r\n\r\n"
-            '{"items":["i0"]}'.encode()
-        )
-        head = await reader.readuntil(b"\r\n\r\n")
-        body = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
-        self.idle.append((reader, writer))
-        return b'"granted"' in body
-
-    def close(self) -> None:
-        while self.idle:
-            self.idle.pop()[1].close()
-
-
-async def paced(servers: Sequence[Server], key: str, requests: int) -> list[float | None]:
-    """Each request's seconds from when it was due, however late it left. None if it failed."""
-    callers = [Caller(server, key) for server in servers]
-    began, sent = time.monotonic(), []
-
-    async def timed(caller: Caller, due: float) -> float | None:
-        return time.monotonic() - due if await caller.apply() else None
-
-    for number in range(requests):
-        due = began + number / PACE
-        if (early := due - time.monotonic()) > 0:
-            await asyncio.sleep(early)
-        sent.append(asyncio.create_task(timed(callers[number % len(callers)], due)))
-    waits = [await task for task in sent]
-    for caller in callers:
-        caller.close()
+    waits = await paced(apply, requests, PACE)
+    for client in clients:
+        client.close()
     return waits
 
 
@@ -91,7 +59,7 @@ def thirty_nodes(bench: Bench, url: str) -> None:
     requests, connections = PACE * bench.seconds * bench.runs, 0
     counting = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'rushline'"
     with cluster(bench, url, "thirty", NODES) as (servers, key), ThreadPoolExecutor() as pool:
-        load = pool.submit(asyncio.run, paced(servers, key, requests))
+        load = pool.submit(asyncio.run, apply_in_turn(servers, key, requests))
         while not load.done():
             connections = max(connections, int(run("psql", "-XAtc", counting, url)))
             time.sleep(1)
@@ -117,7 +85,7 @@ def freezes(bench: Bench, url: str) -> None:
             time.sleep(0.5)
             frozen.process.send_signal(signal.SIGSTOP)
             try:
-                waits = asyncio.run(paced(others, key, 2))
+                waits = asyncio.run(apply_in_turn(others, key, 2))
             finally:
                 frozen.process.send_signal(signal.SIGCONT)
             pauses.append(max(float("inf") if wait is None else wait for wait in waits))
@@ -127,10 +95,6 @@ def freezes(bench: Bench, url: str) -> None:
         f"others grant again after a freeze ({with_lock} of {FREEZES} held the lock)",
         f"within {max(pauses):.2f} s (target 3: {verdict(with_lock > 0 and max(pauses) < 3)})",
     )
-
-
-def verdict(is_met: bool) -> str:
-    return "met" if is_met else "MISSED"
 
 
 def measure(bench: Bench) -> None:

@@ -9,12 +9,14 @@ from pathlib import Path
 from harness import HERE, Bench
 
 # Each is a module here with a `measure(bench)`.
-PARTS = ["seats", "nodes", "gate"]
+PARTS = ["seats", "nodes", "gate", "room", "pages", "idle", "overload", "scale"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; the default is all")
+    parser.add_argument(
+        "parts", nargs="*", help=f"any of {', '.join(PARTS)}; the default is all; or soak"
+    )
     parser.add_argument("--peers", type=Path, help="the folder that holds the alternatives")
     parser.add_argument("--binary", type=Path, help="measure this, rather than a new build")
     parser.add_argument("--seconds", type=int, default=5, help="the length of each run")

@@ -1,10 +1,9 @@
 """Durable grants over HTTP, singly and in batches, beside the usual ways to take a seat."""
 
 import json
-import re
+import statistics
 import sys
 import time
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +17,7 @@ from harness import (
     best,
     heading,
     memory_mb,
+    metric,
     need,
     report,
     report_load,
@@ -38,11 +38,6 @@ opens = "2020-01-01 00:00"
 tag = "lab"
 max = 2
 """
-# strace holds each sync back by 2 ms, and stops at no other call.
-SLOW_DISK = [
-    *("strace", "-f", "--seccomp-bpf", "-o", "/dev/null"),
-    *("-e", "trace=fsync,fdatasync", "-e", "inject=fsync,fdatasync:delay_exit=2000"),
-]
 
 
 @contextmanager
@@ -84,11 +79,7 @@ def grants(
 
 
 def granted(server: Server) -> int:
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(server.private + "/metrics") as metrics:
-        found = re.search(r'decisions_total\{answer="granted"\} (\d+)', metrics.read().decode())
-    assert found is not None
-    return int(found[1])
+    return metric(server, 'rushline_decisions_total{answer="granted"}')
 
 
 def singles(bench: Bench) -> Load:
@@ -106,10 +97,25 @@ def singles(bench: Bench) -> Load:
 
 
 def slow_disk(bench: Bench) -> None:
-    need("strace")
-    with hot_site(bench) as (scratch, key), scratch.serve(*SLOW_DISK) as server:
-        load = best([grants(server, key, bench.seconds) for _ in range(bench.runs)])
-        report_load("rushline, one hot item, 2 ms added to each commit", load)
+    with hot_site(bench) as (scratch, key):
+        library = scratch.folder / "slow_sync.so"
+        run("cc", "-shared", "-fPIC", "-o", library, HERE / "slow_sync.c")
+        with scratch.serve("env", f"LD_PRELOAD={library}") as server:
+            load = best([grants(server, key, bench.seconds) for _ in range(bench.runs)])
+    report_load("rushline, one hot item, 2 ms added to each commit", load)
+
+
+def cost_of_rules(bench: Bench) -> None:
+    """The hot item as it is and with more to check, in turns, so that noise falls on both."""
+    more = "id,reserved,pool\ni0,senior=5; biology=10 until 2099-01-01 09:00,shared=100000000\n"
+    with hot_site(bench) as (plain, plain_key), hot_site(bench) as (ruled, ruled_key):
+        ruled.load("items", "more.csv", more)
+        with plain.serve() as one, ruled.serve() as other:
+            ratios = [
+                grants(other, ruled_key, 1).per_second / grants(one, plain_key, 1).per_second
+                for _ in range(bench.runs * bench.seconds)
+            ]
+    report_ratio("with reserved seats and a pool, against without", statistics.median(ratios), 0.9)
 
 
 def batches(bench: Bench) -> Load:
@@ -176,6 +182,7 @@ def measure(bench: Bench) -> None:
     heading("Durable grants over HTTP, 256 connections")
     ours = singles(bench)
     slow_disk(bench)
+    cost_of_rules(bench)
     batched = batches(bench)
     if bench.peers:
         with (

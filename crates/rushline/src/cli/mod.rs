@@ -12,6 +12,7 @@ mod init;
 mod item;
 mod key;
 mod links;
+mod manual;
 mod rehearse;
 mod room;
 mod serve;
@@ -23,7 +24,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use context::Context;
@@ -78,6 +79,15 @@ enum Command {
     Backup(backup::Backup),
     /// Copy a backup into an empty store
     Restore(backup::Restore),
+    /// Print completions for a shell
+    Completions(manual::Completions),
+    /// Write a man page for each command
+    Man(manual::Man),
+}
+
+/// Every command and option.
+pub fn grammar() -> clap::Command {
+    Cli::command()
 }
 
 pub fn run() -> ExitCode {
@@ -101,6 +111,8 @@ pub fn run() -> ExitCode {
         Command::Rehearse(command) => command.run(&context),
         Command::Backup(command) => command.run(&context),
         Command::Restore(command) => command.run(&context),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,6 +1,9 @@
 //! HTTP on one connection, from its first byte to its end.
 
-use std::{convert::Infallible, net::IpAddr, pin::Pin, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible, future::poll_fn, net::IpAddr, pin::Pin, sync::Arc, task::Poll,
+    time::Duration,
+};
 
 use futures_util::FutureExt;
 use http::{HeaderValue, Request, Response, Version, header};
@@ -155,19 +158,23 @@ impl<F: Face> Connections<F> {
         activity: &Activity,
         may_rest: bool,
     ) -> Option<Verdict> {
-        let (activity, timeouts, draining) =
+        let (watched, timeouts, draining) =
             (activity.clone(), self.timeouts, self.draining.clone());
-        // In a task of its own, so that its timers are not polled for every request.
-        let watching = tokio::spawn(async move {
-            tokio::select! {
-                verdict = activity.watch(timeouts, may_rest) => verdict,
-                () = last_call(&activity, &draining) => Verdict::Draining,
-            }
-        });
+        let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
+        // In a task of its own, so that neither it nor its timers are polled for every request.
+        let _watching = AbortOnDropHandle::new(tokio::spawn(async move {
+            watched.give_verdict(tokio::select! {
+                verdict = watched.watch(timeouts, may_rest) => verdict,
+                () = last_call(&watched, &draining) => Verdict::Draining,
+            });
+            waker.wake();
+        }));
         tokio::select! {
             biased;
             _ = connection => None,
-            verdict = AbortOnDropHandle::new(watching) => verdict.ok().filter(|it| *it != Verdict::Stalled),
+            verdict = poll_fn(|_| activity.take_verdict().map_or(Poll::Pending, Poll::Ready)) => {
+                (verdict != Verdict::Stalled).then_some(verdict)
+            }
         }
     }
 

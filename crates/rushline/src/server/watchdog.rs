@@ -32,9 +32,10 @@ struct State {
     closing: bool,
     /// Set while hyper ends its work on a connection that is to stay open.
     keeps_open: bool,
+    verdict: Option<Verdict>,
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {
     /// In one state for longer than that state allows.
     Stalled,
@@ -73,6 +74,14 @@ impl Activity {
 
     pub fn begin_closing(&self) {
         self.0.lock().closing = true;
+    }
+
+    pub fn give_verdict(&self, verdict: Verdict) {
+        self.0.lock().verdict = Some(verdict);
+    }
+
+    pub fn take_verdict(&self) -> Option<Verdict> {
+        self.0.lock().verdict.take()
     }
 
     pub fn is_resting(&self) -> bool {
