@@ -138,14 +138,17 @@ pub async fn list(
     Query(filters): Query<Filters>,
 ) -> Result<Json<ItemPage>, Problem> {
     let (search, limit) = (filters.search()?, page_size(filters.limit.as_deref(), 100, 1000)?);
-    let catalogue = api.desk.read(&caller, |ledger, _| ledger.catalogue().clone()).await?;
-    let stocks: Box<dyn Iterator<Item = &Stock>> = match filters.after.filter(|id| !id.is_empty()) {
-        None => Box::new(catalogue.iter()),
-        Some(id) => Box::new(catalogue.after(&id).ok_or(Refusal::UnknownItem { item: id.into() })?),
+    let listing = api.desk.listing(&caller).await?;
+    let catalogue = &listing.catalogue;
+    let start = match filters.after.filter(|id| !id.is_empty()) {
+        None => 0,
+        Some(id) => {
+            let later = catalogue.after(&id).ok_or(Refusal::UnknownItem { item: id.into() })?;
+            catalogue.len() - later.size_hint().0
+        }
     };
-    let mut found = stocks.filter(|stock| search.matches(&catalogue, stock));
-    let items: Vec<_> =
-        found.by_ref().take(limit).map(|it| ItemView::new(&catalogue, it)).collect();
+    let mut found = listing.matching(&search, start).await;
+    let items: Vec<_> = found.by_ref().take(limit).map(|it| ItemView::new(catalogue, it)).collect();
     let next = found.next().and(items.last()).map(|last| last.id.clone());
     Ok(Json(ItemPage { items, next }))
 }
