@@ -9,7 +9,7 @@ mod openapi;
 mod people;
 mod room;
 
-use std::time::Duration;
+use std::{ops::Deref, sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -23,12 +23,23 @@ pub use openapi::ProblemBody;
 
 use crate::{desk::Desk, identity::Sessions, problem::Problem};
 
+/// Routers clone this several times for each request, so it is one pointer.
 #[derive(Clone)]
-pub struct Api {
+pub struct Api(pub Arc<Services>);
+
+pub struct Services {
     pub desk: Desk,
     pub sessions: Sessions,
     pub rooms: crate::room::Rooms,
     pub body_timeout: Duration,
+}
+
+impl Deref for Api {
+    type Target = Services;
+
+    fn deref(&self) -> &Services {
+        &self.0
+    }
 }
 
 pub fn routes() -> Router<Api> {

@@ -1,17 +1,11 @@
 //! Accepting connections, no more of them than there are open files for.
 
-use std::{
-    io,
-    net::{SocketAddr, TcpListener},
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use prometheus_client::{metrics::gauge::Gauge, registry::Registry};
 use tokio::{
-    io::{Interest, unix::AsyncFd},
-    net::{TcpSocket, TcpStream},
+    net::{TcpListener, TcpSocket, TcpStream},
     sync::Semaphore,
 };
 
@@ -26,7 +20,7 @@ pub(super) struct Listener {
     /// Its key in the configuration.
     name: &'static str,
     pub address: SocketAddr,
-    socket: AsyncFd<TcpListener>,
+    socket: TcpListener,
     open: Gauge,
     tls: Option<Certificate>,
 }
@@ -39,10 +33,10 @@ impl Listener {
             // Accepted connections inherit this.
             socket.set_nodelay(true)?;
             socket.bind(address)?;
-            AsyncFd::new(socket.listen(BACKLOG)?.into_std()?)
+            socket.listen(BACKLOG)
         };
         let socket = bind().with_context(|| format!("cannot listen on {address} (`{name}`)"))?;
-        let address = socket.get_ref().local_addr()?;
+        let address = socket.local_addr()?;
         Ok(Self { name, address, socket, open: Gauge::default(), tls: None })
     }
 
@@ -83,7 +77,9 @@ impl Listener {
         let next = async || {
             // Without a place, a client waits in the kernel's backlog.
             let place = places.clone().acquire_owned().await.ok();
-            (self.socket.async_io(Interest::READABLE, accept_waiting).await, place)
+            // Taken off this thread's runtime, for the one that will serve it.
+            let accepted = self.socket.accept().await;
+            (accepted.and_then(|(stream, from)| Ok((stream.into_std()?, from))), place)
         };
         while let Some((accepted, place)) = tasks.draining.run_until_cancelled(next()).await {
             match accepted {
@@ -96,15 +92,11 @@ impl Listener {
             }
         }
         // To its client, a connection in the backlog has been accepted already.
-        while let Ok((stream, from)) = accept_waiting(self.socket.get_ref()) {
-            start(stream, from, None);
+        let Ok(socket) = self.socket.into_std() else { return };
+        while let Ok((stream, from)) = socket.accept() {
+            if stream.set_nonblocking(true).is_ok() {
+                start(stream, from, None);
+            }
         }
     }
-}
-
-/// The stream belongs to no runtime yet.
-fn accept_waiting(socket: &TcpListener) -> io::Result<(std::net::TcpStream, SocketAddr)> {
-    let (stream, from) = socket.accept()?;
-    stream.set_nonblocking(true)?;
-    Ok((stream, from))
 }

@@ -15,9 +15,9 @@ use axum::{
 use futures_util::FutureExt;
 use tower::ServiceExt;
 
-use super::health::Health;
+use super::{face::Public, health::Health};
 use crate::{
-    api::{self, Api},
+    api::{self, Api, Services},
     config::Config,
     console::Console,
     desk::Desk,
@@ -46,7 +46,7 @@ pub(super) struct Seats {
 pub(super) struct Opened {
     pub desk: Desk,
     /// For the public listener, when there is no origin.
-    pub public: Router,
+    pub public: Public,
     private: Router,
 }
 
@@ -120,12 +120,12 @@ impl Seats {
             Signer::of(&*store).map(|signer| (store, signer))
         });
         let (store, signer) = opened.await?.with_context(|| self.config.store.unusable())?;
-        Ok(Api {
+        Ok(Api(Arc::new(Services {
             desk: Desk::open(store)?,
             sessions: Sessions::new(&self.config, signer),
             rooms: self.proxy.rooms.clone(),
             body_timeout: self.config.server.body_timeout.0,
-        })
+        })))
     }
 
     async fn offer(&self, api: Api) -> anyhow::Result<&Opened> {
@@ -140,12 +140,13 @@ impl Seats {
         self.notifier.start(&desk);
         self.health.register(|registry| desk.register_metrics(registry));
         self.console.open(api.clone());
-        let public = api::routes().with_state(api.clone()).merge(sign_in);
-        let public = public
+        let keyed = api::routes().with_state(api.clone());
+        let whole = (keyed.clone().merge(sign_in))
             .merge(pages::routes().with_state(api.clone()))
             .layer(from_fn(pages::guide_the_lost))
             .layer(from_fn_with_state(api.clone(), room::before_own_routes))
             .layer(from_fn_with_state(api.clone(), pages::before_the_room));
+        let public = Public { whole, keyed, rooms: api.rooms.clone() };
         let private =
             api::routes().merge(super::gate_api::routes(self.proxy.clone())).with_state(api);
         Ok(self.opened.get_or_init(|| Opened { desk, public, private }))

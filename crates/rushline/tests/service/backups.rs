@@ -78,6 +78,8 @@ fn a_store_that_cannot_be_trusted_is_refused_by_name_and_left_as_it_is() {
     for (why, harm) in table {
         let site = Site::with_items([item("x", 5)]);
         site.key("backend");
+        // As any store has them that was ever served.
+        rushline::identity::Signer::of(&*site.store()).unwrap();
         harm(&site);
         let before = std::fs::read(site.path("rushline.db")).unwrap();
 
@@ -86,6 +88,9 @@ fn a_store_that_cannot_be_trusted_is_refused_by_name_and_left_as_it_is() {
             assert!(error.contains("rushline.db") && error.contains(why), "{command}: {error}");
         }
         site.fails(&["audit"]);
-        assert_eq!(std::fs::read(site.path("rushline.db")).unwrap(), before);
+        assert!(
+            std::fs::read(site.path("rushline.db")).unwrap() == before,
+            "{why}: it was changed"
+        );
     }
 }
