@@ -23,6 +23,12 @@ pub fn count(number: impl Display) -> String {
     groups.collect::<Vec<_>>().join(",")
 }
 
+/// Whether a menu's value, of any type, is the one that a form sent.
+pub fn is_same(value: impl Display, sent: impl Display) -> bool {
+    let [value, sent] = [value.to_string(), sent.to_string()];
+    value == sent
+}
+
 pub fn zone(ledger: &Ledger) -> Zone {
     Zone::of(ledger.rules()).unwrap_or_default()
 }

@@ -22,7 +22,7 @@ pub struct Channel {
 
 enum Route {
     Mail(Box<Mailer>, Stationery),
-    Webhook(Hook),
+    Webhook(Box<Hook>),
 }
 
 #[derive(Debug)]
@@ -56,7 +56,7 @@ impl Channel {
                 "[[webhook]] {number} repeats another; give each a `url` or a `name` of its own"
             );
             let bulkhead = Bulkhead::new(AT_ONCE).timeout(webhook.timeout.0);
-            channels.push(Self { name, route: Route::Webhook(hook), bulkhead });
+            channels.push(Self { name, route: Route::Webhook(hook.into()), bulkhead });
         }
         Ok(channels)
     }

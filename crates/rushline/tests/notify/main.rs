@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod mail;
+#[path = "../support/postgres.rs"]
+mod postgres;
 mod smtp;
 #[path = "../support/mod.rs"]
 mod support;

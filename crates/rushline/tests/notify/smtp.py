@@ -1,8 +1,8 @@
 """A mail server for tests. It prints its port, and writes each mail as a line of mail.jsonl.
 
-A recipient's name picks its behaviour: `nobody` does not exist, `later` is put off once, and `stuck`
-is never answered. While there is a file named `hang`, no mail is answered. Given a certificate and
-a key, it insists on STARTTLS and a password.
+A recipient's name picks its behaviour: `nobody` does not exist, `later` is put off once, and
+`stuck` is never answered. While there is a file named `hang`, no mail is answered. Given a
+certificate and a key, it insists on STARTTLS and a password.
 """
 
 import asyncio

@@ -14,7 +14,7 @@ use ring::hmac;
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, runtime::Runtime};
 
-use crate::{cancel, pottery_class, support::eventually, tries, waiting};
+use crate::{cancel, postgres::Postgres, pottery_class, support::eventually, tries, waiting};
 
 /// Takes calls at `/`, refuses them while it is down, and never answers at `/stuck`.
 struct Receiver {
@@ -106,10 +106,11 @@ fn more_notices_than_the_outbox_holds_all_arrive_from_two_nodes() {
 }
 
 #[test]
-fn another_node_delivers_what_a_killed_one_left() {
-    let receiver = Receiver::start();
+fn another_node_on_postgres_delivers_what_a_killed_one_left() {
+    let (receiver, postgres) = (Receiver::start(), Postgres::start());
     receiver.is_down.store(true, Ordering::SeqCst);
-    let site = pottery_class(&receiver.section("a", "/"), &["s1", "s2", "s3"]);
+    let toml = format!("{}\n{}", postgres.setting(), receiver.section("a", "/"));
+    let site = pottery_class(&toml, &["s1", "s2", "s3"]);
     let first = site.serve();
     cancel(&site, "pottery");
     eventually("a refusal", || tries(&first, "webhook-a", "failed") >= 1.0);
