@@ -157,11 +157,11 @@ def decide_while_searching(bench: Bench, crowd: Crowd, paths: Sequence[str]) -> 
 def rehearsal(bench: Bench, rows: Sequence[Row]) -> None:
     with site(bench) as scratch:
         fill(scratch, rows, 1)
-        rush = ["rehearse", "--pages", "--people=20000", "--over=10s", "--json"]
+        rush = ["rehearse", "--pages", "--people=20000", "--over=20s", "--json"]
         result = json.loads(run("time", "-f%M", "-opeak", bench.binary, *rush, cwd=scratch.folder))
         peak = int((scratch.folder / "peak").read_text()) / 1024
         report(
-            "rehearsing 20,000 people through the pages, 10 s",
+            "rehearsing 20,000 people through the pages, 20 s",
             f"{result['answered']:,} answered, {result['failed']} failed, "
             f"{result['oversold']} oversold, p99 {result['p99_ms']:.1f} ms, {peak:.0f} MB",
         )

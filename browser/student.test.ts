@@ -87,7 +87,10 @@ async function inspect(page: Page, name: string): Promise<void> {
 test("a student fills a basket before opening, and gets it with one tap", async (t) => {
   const campus = await Campus.open(t, COURSES, `max_credits = 18\n${opening(3_600_000)}`);
   const page = await campus.signIn("s1");
-  await page.getByRole("timer").getByText(/^0:5\d:\d\d$/).waitFor();
+  await page
+    .getByRole("timer")
+    .getByText(/^0:5\d:\d\d$/)
+    .waitFor();
   await inspect(page, "before");
 
   await page.getByRole("link", { name: "Search" }).click();
@@ -161,7 +164,7 @@ test("counts stay fresh, and a waitlist leads to an offer, in Korean on a phone"
 
   await first.getByRole("link", { name: "Give up" }).click();
   await button(first, "Give up").click();
-  await first.getByText("You have no seats yet.").waitFor();
+  await first.getByText("You have no seats at the moment.").waitFor();
 
   await second.goto("/");
   await inspect(second, "offer");

@@ -17,9 +17,11 @@ pub struct Index {
     items: usize,
     /// Every different word, each followed by a space. Far shorter than the items' text.
     words: String,
-    /// Where each word ends in `words`, and who has it.
+    /// Where each word ends in `words`.
     word_ends: Vec<usize>,
-    with_word: Vec<Positions>,
+    /// The items with word `n` are `with_word[word_starts[n]..word_starts[n + 1]]`.
+    with_word: Vec<u32>,
+    word_starts: Vec<usize>,
     /// By folded name, with the name as first written.
     tags: BTreeMap<String, (Id, Positions)>,
     terms: BTreeMap<Id, Positions>,
@@ -45,11 +47,16 @@ impl Index {
             }
             index.file(item, at);
         }
+        // In order, so that the words which a search finds lie together in memory.
+        let mut words: Vec<_> = words.into_iter().collect();
+        words.sort_unstable();
+        index.word_starts.push(0);
         for (word, positions) in words {
             index.words.push_str(&word);
             index.word_ends.push(index.words.len());
             index.words.push(' ');
-            index.with_word.push(positions);
+            index.with_word.extend(positions);
+            index.word_starts.push(index.with_word.len());
         }
         index.last_days.sort_unstable();
         index
@@ -141,14 +148,12 @@ impl Index {
         let (finder, mut next, mut from) = (Finder::new(part), 0, 0);
         while let Some(offset) = finder.find(&self.words.as_bytes()[from..]) {
             let word = next + gallop(&self.word_ends[next..], from + offset);
-            let (Some(&end), Some(has)) = (self.word_ends.get(word), self.with_word.get(word))
-            else {
-                break;
-            };
+            let Some(&end) = self.word_ends.get(word) else { break };
+            let has = &self.with_word[self.word_starts[word]..self.word_starts[word + 1]];
             has.iter().for_each(|&at| within.insert(at as usize));
             let start = word.checked_sub(1).map_or(0, |before| self.word_ends[before] + 1);
             if end - start == part.len() {
-                whole = self.set(Some(has));
+                has.iter().for_each(|&at| whole.insert(at as usize));
             }
             (next, from) = (word + 1, end + 1);
         }
@@ -175,7 +180,8 @@ fn runs_on(item: &Item, date: Date) -> bool {
     item.meetings.iter().any(|meeting| Day::Date(date).has(meeting))
 }
 
-pub(super) fn last_day(item: &Item) -> Option<Date> {
+/// `None` for an item with no meetings.
+pub fn last_day(item: &Item) -> Option<Date> {
     let last_of = |meeting: &Meeting| match meeting {
         Meeting::Weekly(weekly) => weekly.until.unwrap_or(Date::MAX),
         Meeting::Dated(dated) => dated.end.date(),

@@ -4,6 +4,7 @@ mod caller;
 mod histories;
 mod index;
 mod listing;
+mod opening;
 mod search;
 
 use std::sync::Arc;
@@ -17,8 +18,9 @@ use rushline_ledger::{Answer, Ask, Code, Key, Keys, Ledger, Millis, Outcome, Rol
 
 pub use caller::{BY_COMMAND_LINE, BY_CONSOLE, BY_SELF, Caller, key_name};
 pub use histories::History;
-pub use index::Index;
+pub use index::{Index, last_day};
 pub use listing::{Found, Listing};
+pub use opening::Opening;
 pub use search::Search;
 
 use self::{histories::Histories, listing::Listings};

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use jiff::civil::Date;
 use rushline_ledger::{
-    Ask, Catalogue, Credits, Item, Ledger, Millis, Outcome, Pending, Refusal, Stock,
+    Ask, Catalogue, Credits, Id, Item, Ledger, Millis, Outcome, Pending, Refusal, Seat, Stock,
 };
 use serde::Serialize;
 
 use super::voice::{Voice, name_of};
+use crate::desk::last_day;
 
 /// At or below this, a count is shown as a warning.
 const FEW: u64 = 5;
@@ -44,6 +46,15 @@ pub struct Prospect {
     pub result: Result<Outcome, Arc<Refusal>>,
 }
 
+/// The date in the last zone to leave it. Nothing that ended before then is still on anywhere.
+pub fn earliest_date(now: Millis) -> Date {
+    jiff::tz::offset(-12).to_datetime(now.timestamp()).date()
+}
+
+pub fn is_over(item: &Item, now: Millis) -> bool {
+    last_day(item).is_some_and(|last| last < earliest_date(now))
+}
+
 impl Card {
     pub fn of(ledger: &Ledger, me: &str, id: &str) -> Option<Self> {
         let (stock, account) = (ledger.catalogue().get(id)?, ledger.account(me));
@@ -60,7 +71,7 @@ impl Card {
 
     /// Their seats, holds and offers, oldest first.
     pub fn held(ledger: &Ledger, me: &str) -> Vec<Self> {
-        let card = |(item, seat, credits): (&Item, &rushline_ledger::Seat, _)| {
+        let card = |(item, seat, credits): (&Item, &Seat, _)| {
             let stock = ledger.catalogue().get(&item.id)?;
             let pending = seat.pending().cloned();
             let mine = Mine::Seat { quantity: seat.quantity, credits, pending };
@@ -176,7 +187,7 @@ impl Prospect {
 
 /// Credits in one term, and the cap on them.
 pub struct Load {
-    pub term: rushline_ledger::Id,
+    pub term: Id,
     pub credits: Credits,
     pub cap: Option<Credits>,
 }

@@ -84,7 +84,7 @@ send-again = Send it again
 
 ## My seats
 
-no-seats = You have no seats yet.
+no-seats = You have no seats at the moment.
 prepare = Fill your basket now, and apply for all of it with one tap when it opens.
 basket-has = { $count ->
     [1] One item is still in your basket.
@@ -248,17 +248,17 @@ no-invalid-credits = { $item } cannot be taken for { $count } credits. Choose an
 ## Pages that say one thing
 
 signed-out-title = You are signed out
-signed-out = Nothing was changed. Sign in, and then try again.
+signed-out = Sign in, and then try again.
 not-listed-title = You are not on the list
 not-listed = Only listed people can apply here. Ask the organisers to add you.
 other-site-title = That came from another site
-other-site = Nothing was changed. Use the buttons on these pages instead.
+other-site = Use the buttons on these pages instead.
 too-fast-title = Too many requests
-too-fast = Nothing was changed. Wait a moment, and try again.
+too-fast = Wait a moment, and try again.
 bad-form-title = That form could not be read
-bad-form = Nothing was changed. Open the page again, and choose 1 to 20 items.
+bad-form = Open the page again, and choose 1 to 20 items.
 bad-number-title = Check the number
-bad-number = Nothing was changed. Go back, and give seats as a whole number from 1, and credits as a number such as 3 or 2.5.
+bad-number = Go back, and give seats as a whole number from 1, and credits as a number such as 3 or 2.5.
 basket-full-title = Your basket is full
 basket-full = It holds up to 20 items. Apply for some or remove some, and then add this one.
 no-such-item-title = There is no such item
@@ -266,6 +266,6 @@ no-such-item = The link may be mistyped. Search for it by name.
 no-such-page-title = There is no such page
 no-such-page = Check the address, or start from your seats.
 busy-title = We cannot answer just now
-busy = Nothing was changed. Try again in a few seconds.
+busy = Try again in a few seconds.
 outcome-unknown-title = We could not confirm that
 outcome-unknown = It may or may not have been saved. Send it again to find out; it will not count twice.

@@ -5,10 +5,11 @@ use rushline_ledger::{Ledger, Millis, Refusal};
 
 use super::{
     Shown, Visit,
-    card::{Card, Load},
+    card::{Card, Load, is_over},
     order::{self, Notice, Receipt},
     voice::Voice,
 };
+use crate::desk::Opening;
 
 #[derive(Template)]
 #[template(path = "pages/html/home.html")]
@@ -17,16 +18,18 @@ struct Home<'a> {
     name: &'a str,
     key: &'a str,
     notices: Vec<Notice>,
-    blocked: Option<String>,
+    /// Why they cannot apply at all.
+    barred: Option<String>,
     in_basket: usize,
     has_room: bool,
     record: Record,
 }
 
 struct Record {
-    opens: Option<Millis>,
+    opening: Opening,
     to_confirm: Vec<Card>,
     seats: Vec<Card>,
+    past: Vec<Card>,
     /// With the reason that they would be passed over, if any.
     waits: Vec<(Card, Option<Refusal>)>,
     loads: Vec<Load>,
@@ -41,13 +44,15 @@ pub async fn page(visit: Visit) -> Shown {
     let (scene, (record, receipts)) = seen.await?;
     let v = &scene.voice;
     let blocked = scene.person.as_ref().and_then(|person| person.blocked.clone());
+    let blocked =
+        blocked.map(|reason| v.refusal(&Refusal::Blocked { person: visit.me.id.clone(), reason }));
     let home = Home {
         v,
         name: visit.name(&scene),
         key: &scene.key,
         notices: receipts.iter().map(|receipt| receipt.notice(v)).collect(),
-        blocked: blocked
-            .map(|reason| v.refusal(&Refusal::Blocked { person: visit.me.id.clone(), reason })),
+        barred: blocked
+            .or_else(|| (record.opening == Opening::Never).then(|| v.say("no-phase").into())),
         in_basket: visit.basket.wishes().len(),
         has_room: visit.api.rooms.door().is_some(),
         record,
@@ -58,29 +63,32 @@ pub async fn page(visit: Visit) -> Shown {
 impl Record {
     fn of(ledger: &Ledger, me: &str, now: Millis) -> Self {
         let account = ledger.account(me);
-        let (to_confirm, seats) =
-            Card::held(ledger, me).into_iter().partition(|card| card.pending().is_some());
+        let mut held = Card::held(ledger, me);
+        // Bookings by their day; courses as they were taken.
+        held.sort_by_key(|card| card.item.date().filter(|_| card.item.course.is_empty()));
+        let (to_confirm, held): (Vec<_>, Vec<_>) =
+            held.into_iter().partition(|card| card.pending().is_some());
+        let (past, seats): (Vec<_>, Vec<_>) =
+            held.into_iter().partition(|card| is_over(&card.item, now));
         let waits = ledger.waits_of(account).filter_map(|(item, _)| {
             let why = ledger.held_back(me, &item.id, now);
             let why = why.filter(|why| !matches!(why, Refusal::Full { .. }));
             Some((Card::of(ledger, me, &item.id)?, why))
         });
         let amounts = ledger.seats_of(account).map(|(item, _, credits)| (item, credits));
+        let mut loads = Load::by_term(amounts, ledger.rules().credit_cap(account.person(), now));
+        loads.retain(|load| seats.iter().chain(&to_confirm).any(|it| it.item.term == load.term));
         Self {
-            opens: opens_for(ledger, me, now),
+            opening: Opening::of(ledger, me, now),
             to_confirm,
             seats,
             waits: waits.collect(),
-            loads: Load::by_term(amounts, ledger.rules().credit_cap(account.person(), now)),
+            past,
+            loads,
         }
     }
-}
 
-/// When their phase or their own appointment starts, if that is still to come.
-fn opens_for(ledger: &Ledger, me: &str, now: Millis) -> Option<Millis> {
-    let person = ledger.account(me).person();
-    let phases = ledger.rules().phases_of(person);
-    let next = phases.clone().filter_map(|phase| phase.opens).filter(|&at| at > now).min();
-    let next = next.filter(|_| !phases.clone().any(|phase| phase.is_open(now)));
-    next.max(person.opens.map(|opens| opens.at)).filter(|&at| at > now)
+    fn opens(&self) -> Option<Millis> {
+        if let Opening::At(opens) = self.opening { Some(opens) } else { None }
+    }
 }

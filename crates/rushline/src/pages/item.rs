@@ -1,11 +1,11 @@
 //! `/item`, where one applies, swaps or waits, and the question before giving something up.
 
 use askama::Template;
-use rushline_ledger::{Ask, CreditChoice, Id, Ledger, Millis, Refusal};
+use rushline_ledger::{Action, Ask, CreditChoice, Id, Ledger, Millis, Refusal};
 
 use super::{
     Shown, Trouble, Visit,
-    card::{Card, Mine, Prospect},
+    card::{Card, Mine, Prospect, is_over},
     voice::Voice,
 };
 use crate::web::see_other;
@@ -61,7 +61,7 @@ pub async fn ask_before_cancelling(visit: Visit) -> Shown {
     let id = Id::from(visit.fields.text("item"));
     let seen = visit.look(move |ledger, me, now| {
         let card = Card::of(ledger, me, &id).filter(Card::is_mine)?;
-        let ask = Ask::new(rushline_ledger::Action::Cancel, "", me, [id]);
+        let ask = Ask::new(Action::Cancel, "", me, [id]);
         Some((card, Prospect::of(ledger, &ask, now)))
     });
     let (scene, seen) = seen.await?;
@@ -82,6 +82,7 @@ impl Offer {
         }
         let held = ledger.seats_of(ledger.account(me)).map(|(item, ..)| item);
         let others = held.filter(|it| it.term == card.item.term && it.id != card.item.id);
+        let others = others.filter(|it| ask.drop.contains(&it.id) || !is_over(it, now));
         Self {
             prospect,
             others: others.map(|it| (it.id.clone(), ask.drop.contains(&it.id))).collect(),

@@ -78,7 +78,7 @@ send-again = 다시 보내기
 
 ## My seats
 
-no-seats = 아직 신청한 항목이 없습니다.
+no-seats = 현재 신청한 항목이 없습니다.
 prepare = 장바구니에 미리 담아 두면 시작할 때 한 번에 신청할 수 있습니다.
 basket-has = 장바구니에 항목이 { $count }개 남아 있습니다.
 to-confirm = 응답이 필요합니다
@@ -236,17 +236,17 @@ no-invalid-credits = { $item }: { $count }학점으로는 신청할 수 없습�
 ## Pages that say one thing
 
 signed-out-title = 로그아웃되었습니다
-signed-out = 바뀐 것은 없습니다. 로그인한 뒤 다시 시도하세요.
+signed-out = 로그인한 뒤 다시 시도하세요.
 not-listed-title = 명단에 없습니다
 not-listed = 명단에 있는 사람만 신청할 수 있습니다. 운영자에게 등록을 요청하세요.
 other-site-title = 다른 사이트에서 온 요청입니다
-other-site = 바뀐 것은 없습니다. 이 사이트의 버튼을 이용하세요.
+other-site = 이 사이트의 버튼을 이용하세요.
 too-fast-title = 요청이 너무 많습니다
-too-fast = 바뀐 것은 없습니다. 잠시 후 다시 시도하세요.
+too-fast = 잠시 후 다시 시도하세요.
 bad-form-title = 요청을 읽을 수 없습니다
-bad-form = 바뀐 것은 없습니다. 페이지를 다시 열고 항목을 1~20개 고르세요.
+bad-form = 페이지를 다시 열고 항목을 1~20개 고르세요.
 bad-number-title = 숫자를 확인하세요
-bad-number = 바뀐 것은 없습니다. 돌아가서 인원은 1 이상의 정수로, 학점은 3이나 2.5 같은 숫자로 입력하세요.
+bad-number = 돌아가서 인원은 1 이상의 정수로, 학점은 3이나 2.5 같은 숫자로 입력하세요.
 basket-full-title = 장바구니가 가득 찼습니다
 basket-full = 20개까지 담을 수 있습니다. 일부를 신청하거나 뺀 뒤 다시 담으세요.
 no-such-item-title = 항목이 없습니다
@@ -254,6 +254,6 @@ no-such-item = 링크가 잘못되었을 수 있습니다. 이름으로 검색�
 no-such-page-title = 페이지가 없습니다
 no-such-page = 주소를 확인하거나 신청 내역에서 다시 시작하세요.
 busy-title = 지금은 처리할 수 없습니다
-busy = 바뀐 것은 없습니다. 몇 초 뒤 다시 시도하세요.
+busy = 몇 초 뒤 다시 시도하세요.
 outcome-unknown-title = 처리 결과를 확인하지 못했습니다
 outcome-unknown = 저장되었을 수도 있습니다. 다시 보내면 결과를 알 수 있으며, 두 번 처리되지는 않습니다.

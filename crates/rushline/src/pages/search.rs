@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{
     Shown, Visit,
     basket::Basket,
-    card::{Badge, Card, Prospect, Seats},
+    card::{Badge, Card, Prospect, Seats, earliest_date},
     fields::{Fields, Pager, Paging},
     voice::Voice,
 };
@@ -80,13 +80,8 @@ fn search_in(fields: &Fields) -> Option<Search> {
     search.tag = fields.given("tag").map(String::from);
     search.term = fields.given("term").map(String::from);
     search.free = fields.is_on("free").then_some(true);
-    search.not_over_on = (!fields.is_on("past")).then(earliest_today);
+    search.not_over_on = (!fields.is_on("past")).then(|| earliest_date(clock::now()));
     Some(search)
-}
-
-/// The date in the last zone to leave it. Nothing that ended before then is still on anywhere.
-fn earliest_today() -> jiff::civil::Date {
-    jiff::tz::offset(-12).to_datetime(clock::now().timestamp()).date()
 }
 
 impl Results<'_> {

@@ -43,6 +43,8 @@ struct TroublePage {
     frame: Frame,
     t: Words,
     id: &'static str,
+    /// Said of forms only: a page that fails may be the one after a form that worked.
+    changed_nothing: bool,
     /// The same form with the same key, for when sending it again can help.
     again: Option<Unsent>,
     link: (String, &'static str),
@@ -79,7 +81,15 @@ impl Trouble {
             _ => ("/", "to-home"),
         };
         let (t, link) = (PHRASES.open(frame.language), (path.to_owned(), label));
-        let page = TroublePage { frame, t, id, again: unsent.filter(|_| will_pass), link };
+        let changed_nothing = unsent.is_some() && self != Self::OutcomeUnknown;
+        let page = TroublePage {
+            frame,
+            t,
+            id,
+            changed_nothing,
+            again: unsent.filter(|_| will_pass),
+            link,
+        };
         (status, will_pass.then_some([(header::RETRY_AFTER, "1")]), Page(page)).into_response()
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     campus::{Campus, ITEMS, assert_says, text_of},
-    support::eventually,
+    support::{all_at_once, eventually},
 };
 
 #[test]
@@ -87,6 +87,35 @@ fn a_form_that_makes_no_sense_is_refused_whole() {
         assert!(reply.status == 400 && reply.text.contains("Nothing was changed"), "{reply:?}");
     }
     assert_eq!(campus.entries(), before);
+}
+
+#[test]
+fn a_form_that_came_too_fast_can_be_sent_again_from_its_refusal() {
+    let campus = Campus::new(ITEMS, "");
+    let person = campus.person("s1");
+    let refused = |method, path| {
+        let replies = all_at_once(8, |_| {
+            let mut replies = (0..5000).map(|_| person.send(method, path, "key=k&item=art"));
+            replies.find(|reply| reply.status == 429)
+        });
+        replies.into_iter().flatten().next().unwrap().text
+    };
+
+    assert_says(&refused("POST", "/apply"), &["Nothing was changed", r#"name="key" value="k""#]);
+    assert!(!refused("GET", "/").contains("Nothing was changed"));
+}
+
+#[test]
+fn bookings_are_listed_by_their_day_and_past_ones_are_put_away() {
+    let slots = [("later", 2099), ("gone", 2020), ("sooner", 2098)];
+    let rows = slots.map(|(id, year)| format!("{id},{year}-01-01 09:00-10:00\n"));
+    let campus = Campus::new(&format!("id,meetings\n{}", rows.concat()), "");
+    let person = campus.person("s1");
+    person.submit("/apply", "item=later&item=gone&item=sooner");
+
+    let home = person.read("/");
+    let places = ["sooner", "later", "Past (1)", "gone"].map(|words| home.find(words).unwrap());
+    assert!(places.is_sorted(), "{home}");
 }
 
 #[test]

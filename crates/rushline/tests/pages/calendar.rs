@@ -37,6 +37,19 @@ fn meetings_repeat_between_their_dates_on_the_local_clock() {
 }
 
 #[test]
+fn a_long_title_is_folded_between_letters() {
+    let title = "도예".repeat(60);
+    let campus = Campus::new(&format!("id,title,meetings\nart,{title},F 13:00-15:00\n"), "");
+    let person = campus.person("s1");
+    person.submit("/apply", "item=art");
+
+    let file = person.get("/timetable.ics").text;
+
+    assert!(file.replace("\r\n ", "").contains(&format!("SUMMARY:{title}\r\n")), "{file}");
+    assert!(file.lines().all(|line| line.len() <= 76), "{file}");
+}
+
+#[test]
 fn without_a_zone_times_are_not_passed_off_as_utc() {
     let (file, _) = file("");
     assert!(file.contains("DTSTART:20981208T090000\r\n") && !file.contains("TZID"), "{file}");

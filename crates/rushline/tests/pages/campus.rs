@@ -1,7 +1,8 @@
 //! A served site, and people with cookies who use its forms.
 
-use std::{cell::RefCell, collections::BTreeMap};
+use std::collections::BTreeMap;
 
+use parking_lot::Mutex;
 use regex::Regex;
 
 use crate::support::{Client, Reply, Served, Site};
@@ -22,7 +23,7 @@ pub struct Campus {
 
 pub struct Browser {
     client: Client,
-    cookies: RefCell<BTreeMap<String, String>>,
+    cookies: Mutex<BTreeMap<String, String>>,
 }
 
 impl Campus {
@@ -43,7 +44,7 @@ impl Campus {
     }
 
     pub fn stranger(&self) -> Browser {
-        Browser { client: Client::new(self.served.public), cookies: RefCell::default() }
+        Browser { client: Client::new(self.served.public), cookies: Mutex::default() }
     }
 
     pub fn person(&self, id: &str) -> Browser {
@@ -78,16 +79,16 @@ fn import(site: &Site, kind: &str, content: &str) {
 
 impl Browser {
     pub fn with(&self, name: &str, value: &str) -> Self {
-        Self { client: self.client.with(name, value), cookies: self.cookies.clone() }
+        Self { client: self.client.with(name, value), cookies: self.cookies.lock().clone().into() }
     }
 
     pub fn send(&self, method: &str, path: &str, form: &str) -> Reply {
-        let line = self.cookies.borrow().values().cloned().collect::<Vec<_>>().join("; ");
+        let line = self.cookies.lock().values().cloned().collect::<Vec<_>>().join("; ");
         let client = self.client.with("Content-Type", "application/x-www-form-urlencoded");
         let reply = client.with("Cookie", &line).send(method, path, form).unwrap();
         for line in reply.headers.get_all("set-cookie") {
             let pair = line.to_str().unwrap().split(';').next().unwrap();
-            self.cookies.borrow_mut().insert(pair.split('=').next().unwrap().into(), pair.into());
+            self.cookies.lock().insert(pair.split('=').next().unwrap().into(), pair.into());
         }
         reply
     }
