@@ -119,7 +119,8 @@ fn a_rehearsal_of_a_gate_asks_for_the_paths_in_a_file_and_waits_in_its_room() {
     let room = |name: &str| count(&result, &format!("/room/{name}"));
     assert!(room("waited") > 0 && result["oversold"].is_null(), "{result}");
     assert!(room("admitted") + room("gave_up") >= 40 && room("overtaken") == 0, "{result}");
-    let [found, not_found] = ["200", "not_found"].map(|it| count(&result, &format!("/answers/get/{it}")));
+    let [found, not_found] =
+        ["200", "not_found"].map(|it| count(&result, &format!("/answers/get/{it}")));
     assert!(found > 0 && not_found > 0 && result["answered"] == found + not_found, "{result}");
 
     site.write("paths.txt", "/healthz\nhealthz\n");
