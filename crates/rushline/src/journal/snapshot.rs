@@ -1,6 +1,9 @@
 //! Snapshots: a machine's whole state at one entry, so that starting need not replay everything.
 
+use std::io;
+
 use rushline_ledger::Seq;
+use serde::Serialize;
 
 use super::{Head, Lane, Machine, Store, StoreError};
 
@@ -51,8 +54,7 @@ pub(super) fn save<M: Machine>(
     if stored.is_some_and(|seq| seq > halfway) {
         return Ok(None);
     }
-    let mut bytes = M::SNAPSHOT_LAYOUT.to_le_bytes().to_vec();
-    rmp_serde::encode::write_named(&mut bytes, &(head, machine))
+    let mut bytes = encode(M::SNAPSHOT_LAYOUT, (head, machine))
         .map_err(|error| StoreError::Unavailable(error.to_string()))?;
     bytes.extend(blake3::hash(&bytes).as_bytes());
     // A restore or a failover may have taken these entries away in the meantime.
@@ -65,4 +67,28 @@ pub(super) fn save<M: Machine>(
         store.forget_before(M::JOURNAL, previous)?;
     }
     Ok(Some(bytes.len() as u64))
+}
+
+/// Measures first: a buffer that grew by doubling would hold twice the snapshot at its peak.
+fn encode(layout: u32, state: impl Serialize) -> Result<Vec<u8>, rmp_serde::encode::Error> {
+    let mut size = Size(size_of_val(&layout) + CHECKSUM);
+    rmp_serde::encode::write_named(&mut size, &state)?;
+    let mut bytes = Vec::with_capacity(size.0);
+    bytes.extend(layout.to_le_bytes());
+    rmp_serde::encode::write_named(&mut bytes, &state)?;
+    Ok(bytes)
+}
+
+/// Counts what is written to it.
+struct Size(usize);
+
+impl io::Write for Size {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
