@@ -4,11 +4,13 @@ import json
 import os
 import random
 import re
+import signal
 import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import peers
@@ -73,6 +75,7 @@ def measure(bench: Bench) -> None:
         report(f"{LONG:,} places / {SHORT:,} places", f"{million / thousand:.2f} times")
         heading(f"A line of {LONG:,}")
         report("peak memory, through all of that (target 150)", f"{memory_mb(large[1]):.0f} MB")
+        shuffle(folder, long)
         restart(folder, long)
     orders(bench)
 
@@ -120,6 +123,18 @@ def compare(bench: Bench, ways: dict[str, Polling], driver: int) -> list[float]:
     for name, (rate, cpu, p99) in zip(ways, bests, strict=True):
         report(name, f"{rate:,.0f} a second, {cpu:.1f} µs of CPU each, p99 {p99:.1f} ms")
     return [rate for rate, _, _ in bests]
+
+
+def shuffle(folder: Site, gate: Server) -> None:
+    opens = int(time.time()) + 3
+    with (folder.folder / "rushline.toml").open("a") as config:
+        config.write(f'room.opens = "{datetime.fromtimestamp(opens, UTC).isoformat()}"')
+    gate.process.send_signal(signal.SIGHUP)
+    time.sleep(opens - time.time())
+    while "rushline_room_admitting 1" not in get(f"{gate.private}/metrics"):
+        time.sleep(0.02)
+    seconds, peak = time.time() - opens, memory_mb(gate.process.pid)
+    report("shuffled at opening time", f"in {seconds:.2f} s, peak {peak:.0f} MB")
 
 
 def restart(folder: Site, gate: Server) -> None:

@@ -18,7 +18,8 @@ use super::orders::vetted_message;
 use crate::config::Span;
 
 const USUAL: Rules = Rules::new(0);
-const MOST_PLACES: u32 = 10_000_000;
+/// The line is shuffled in one turn, and PostgreSQL takes the lock from a node that seems stuck.
+const MOST_PLACES: u32 = 3_000_000;
 const LARGEST_FILE: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Deserialize)]

@@ -88,7 +88,7 @@ impl Places {
         let mut numbers = Vec::with_capacity(in_order.len() as usize);
         numbers.extend(in_order.iter().map(|(number, place)| (place.ticket.0, number)));
         numbers.sort_unstable();
-        Self { in_order, numbers: numbers.into_iter().collect() }
+        Self { in_order, numbers: Tree::of_sorted(numbers.into_iter()) }
     }
 
     pub fn number(&self, ticket: Ticket) -> Option<u64> {
@@ -125,7 +125,7 @@ impl Places {
             ahead += u32::from(place.is_awake);
             (number, Place { start, ..place })
         });
-        *self = Self::of(renumbered.collect());
+        *self = Self::of(Tree::of_sorted(renumbered));
     }
 }
 

@@ -138,7 +138,7 @@ impl Line {
 
     fn reset(&mut self, everyone: bool) {
         let stays = |pass: &Pass| !everyone && !matches!(pass.kind, Kind::Called(..));
-        self.passes = self.passes.iter().filter(|(_, pass)| stays(pass)).collect();
+        self.passes = Tree::of_sorted(self.passes.iter().filter(|(_, pass)| stays(pass)));
         self.places = Places::default();
         if everyone {
             self.links = Tree::default();

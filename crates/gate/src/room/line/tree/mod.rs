@@ -59,6 +59,16 @@ impl<V: Entry> Default for Tree<V> {
 }
 
 impl<V: Entry> Tree<V> {
+    /// From entries whose keys rise. Far quicker than inserting each.
+    pub fn of_sorted(entries: impl Iterator<Item = (u64, V)>) -> Self {
+        let mut len = 0;
+        let mut children = level(entries.inspect(|_| len += 1), |entry| entry.0, Node::Leaf);
+        while children.len() > 1 {
+            children = level(children.into_iter(), |child| child.from, Node::Branch);
+        }
+        children.pop().map_or_else(Self::default, |root| Self { root, len })
+    }
+
     pub fn len(&self) -> u32 {
         self.len
     }
@@ -258,10 +268,16 @@ impl<V: Entry> Node<V> {
     }
 }
 
-impl<V: Entry> FromIterator<(u64, V)> for Tree<V> {
-    fn from_iter<I: IntoIterator<Item = (u64, V)>>(entries: I) -> Self {
-        let mut tree = Self::default();
-        entries.into_iter().for_each(|(key, value)| tree.insert(key, value));
-        tree
-    }
+/// Packs items into full nodes.
+fn level<V: Entry, T>(
+    items: impl Iterator<Item = T>,
+    key: fn(&T) -> u64,
+    node: fn(Arc<Items<T>>) -> Node<V>,
+) -> Vec<Child<V>> {
+    let mut items = items.peekable();
+    let next = || {
+        let from = key(items.peek()?);
+        Some(Child::of(from, node(Arc::new(items.by_ref().take(WIDTH - 1).collect()))))
+    };
+    std::iter::from_fn(next).collect()
 }

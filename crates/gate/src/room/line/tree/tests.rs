@@ -1,4 +1,3 @@
-
 use std::collections::BTreeMap;
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
@@ -47,5 +46,8 @@ fn it_agrees_with_a_plain_map_and_its_clones_stay_as_they_were() {
         }
         assert_same(&tree, &model);
         assert_same(&earlier.0, &earlier.1);
+        if round % 7 == 0 {
+            tree = Tree::of_sorted(tree.iter());
+        }
     }
 }
