@@ -105,7 +105,10 @@ impl OnJournal {
                 View::of(line, now)
             });
             match turn.await {
-                Ok(view) => return Ok(self.view.store(Arc::new(view))),
+                Ok(view) => {
+                    self.view.store(Arc::new(view));
+                    return Ok(());
+                }
                 Err(why) => outcome = Err(why),
             }
             // Whoever is let in while the store is away has no slot to keep, and there is no end to them.

@@ -15,11 +15,18 @@ use rushline_gate::{
     Body,
     room::{Arrival, Aside, Joining, Language, Room},
 };
-use rushline_ledger::{Ledger, Millis, Phase};
+use rushline_ledger::{Ledger, Millis};
 use tower::{Layer, Service, ServiceExt};
 
 use super::door::says_https;
-use crate::{api::Api, config::gate::Mode, desk::DeskError, identity, proxy::Peer, web};
+use crate::{
+    api::Api,
+    config::gate::Mode,
+    desk::{DeskError, Opening},
+    identity,
+    proxy::Peer,
+    web,
+};
 
 /// Middleware for the public listener when there is no origin. It adds to any [`Arrival`] that an
 /// outer layer has left.
@@ -80,19 +87,11 @@ async fn signed_in(api: &Api, room: &Room, request: &Parts) -> Option<(String, J
     }
 }
 
-/// From their next phase and their own appointment. Once every phase is over, anyone may line up to
-/// see or cancel their seats.
 fn joining(ledger: &Ledger, person: &str, now: Millis) -> Joining {
-    let (rules, person) = (ledger.rules(), ledger.account(person).person());
-    let is_to_come = |phase: &Phase| phase.closes.is_none_or(|closes| now < closes);
-    let phase = match rules.phases_of(person).filter(|it| is_to_come(it)).map(|it| it.opens).min() {
-        Some(opens) => opens,
-        None if rules.phases.iter().any(is_to_come) => return Joining::Never,
-        None => None,
-    };
-    match phase.max(person.opens.map(|opens| opens.at)).filter(|&at| at > now) {
-        Some(Millis(at)) => Joining::From(UNIX_EPOCH + Duration::from_millis(at.unsigned_abs())),
-        None => Joining::Now,
+    match Opening::of(ledger, person, now) {
+        Opening::Begun => Joining::Now,
+        Opening::At(at) => Joining::From(UNIX_EPOCH + Duration::from_millis(at.0.unsigned_abs())),
+        Opening::Never => Joining::Never,
     }
 }
 
