@@ -50,8 +50,8 @@ pub async fn send(mut visit: Visit, action: Action) -> Shown {
 
     let met = asks.iter().zip(&answers).filter(|(_, answer)| answer.result.is_ok());
     let met = met.flat_map(|(ask, _)| &ask.items).filter(|_| action == Action::Apply);
-    let has_changed = met.fold(false, |changed, item| visit.basket.remove(item) || changed);
-    let cookie = has_changed.then(|| visit.basket_cookie());
+    let removed = met.filter(|item| visit.basket.remove(item)).count();
+    let cookie = (removed > 0).then(|| visit.basket_cookie());
     let name = ACTIONS.iter().find(|it| it.0 == action).map_or("", |it| it.1);
     Ok((cookie, see_other(&format!("/?{}", fields.query_with("did", name)))).into_response())
 }
