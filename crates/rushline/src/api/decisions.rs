@@ -11,12 +11,13 @@ use utoipa::ToSchema;
 
 use super::{
     Api,
-    extract::{About, Viewer, checked_id, require},
-    openapi::{IdempotencyKey, PersonId, Problems},
+    extract::{About, Viewer, checked_id, parse, require},
+    openapi::{AnyId, BatchCommand, IdempotencyKey, Items, PersonId, Problems},
 };
 use crate::{
     config::Span,
     desk::{Caller, Command},
+    journal::Unavailable,
     problem::Problem,
 };
 
@@ -29,19 +30,17 @@ const LONGEST_REASON: usize = 1000;
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Application {
-    /// In a batch only.
+    // These three are for a batch only, and described with it.
+    #[schema(ignore)]
     action: Option<Verb>,
-    /// In a batch only.
-    #[schema(value_type = Option<String>)]
+    #[schema(ignore, value_type = Option<String>)]
     person: Option<Id>,
-    /// In a batch only: this command's own idempotency key.
-    #[serde(alias = "idempotency_key")]
-    #[schema(value_type = Option<String>)]
+    #[schema(ignore, value_type = Option<String>)]
     key: Option<Id>,
-    #[schema(value_type = Vec<String>, min_items = 1, max_items = 100)]
+    #[schema(value_type = Vec<AnyId>, min_items = 1, max_items = 100)]
     items: Ids,
     /// Seats to give up if `items` are granted.
-    #[schema(value_type = Option<Vec<String>>, max_items = 100)]
+    #[schema(value_type = Option<Vec<AnyId>>, max_items = 100)]
     drop: Option<Ids>,
     /// Join the waitlist if the one item asked for is full.
     waitlist: Option<bool>,
@@ -58,12 +57,13 @@ pub struct Application {
     #[serde(rename = "override")]
     #[schema(value_type = Option<Vec<String>>)]
     overrides: Option<Vec<Code>>,
+    #[schema(max_length = 1000)]
     reason: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-enum Verb {
+pub(super) enum Verb {
     Apply,
     Check,
     Cancel,
@@ -97,10 +97,10 @@ enum BatchAnswer {
 }
 
 macro_rules! single {
-    ($name:ident, $verb:expr, $path:literal, $summary:literal) => {
+    ($name:ident, $verb:expr, $body:ident, $path:literal, $summary:literal) => {
         #[doc = $summary]
         #[utoipa::path(post, path = $path, tag = "seats", params(PersonId, IdempotencyKey),
-                    request_body = Application,
+                    request_body = $body,
                     responses((status = 200, description = "Decided", body = Decided), Problems))]
         pub async fn $name(
             State(api): State<Api>,
@@ -112,10 +112,28 @@ macro_rules! single {
     };
 }
 
-single!(apply, Verb::Apply, "/v1/people/{id}/apply", "Take seats, swap them, hold them or wait");
-single!(check, Verb::Check, "/v1/people/{id}/check", "What applying would answer; changes nothing");
-single!(cancel, Verb::Cancel, "/v1/people/{id}/cancel", "Give up seats, or leave waitlists");
-single!(confirm, Verb::Confirm, "/v1/people/{id}/confirm", "Turn holds and offers into grants");
+single!(
+    apply,
+    Verb::Apply,
+    Application,
+    "/v1/people/{id}/apply",
+    "Take seats, swap them, hold them or wait"
+);
+single!(
+    check,
+    Verb::Check,
+    Application,
+    "/v1/people/{id}/check",
+    "What applying would answer; changes nothing"
+);
+single!(cancel, Verb::Cancel, Items, "/v1/people/{id}/cancel", "Give up seats, or leave waitlists");
+single!(
+    confirm,
+    Verb::Confirm,
+    Items,
+    "/v1/people/{id}/confirm",
+    "Turn holds and offers into grants"
+);
 
 async fn decide(
     api: &Api,
@@ -125,7 +143,7 @@ async fn decide(
     request: Request,
 ) -> Result<Response, Problem> {
     let (parts, body) = request.into_parts();
-    let application: Application = api.json(body).await?;
+    let application: Application = parse(&api.bytes(body).await?)?;
     if application.action.is_some() || application.person.is_some() || application.key.is_some() {
         return Err(Problem::bad_request("`action`, `person` and `key` belong in /v1/batch only."));
     }
@@ -137,7 +155,7 @@ async fn decide(
 ///
 /// Each has an `action` and a `person`, and stands or falls by itself.
 #[utoipa::path(post, path = "/v1/batch", tag = "seats", params(IdempotencyKey),
-    request_body = Vec<Application>,
+    request_body = Vec<BatchCommand>,
     responses((status = 200, description = "The answers, in order", body = Vec<BatchAnswer>), Problems))]
 pub async fn batch(
     State(api): State<Api>,
@@ -145,7 +163,12 @@ pub async fn batch(
     request: Request,
 ) -> Result<Response, Problem> {
     let (parts, body) = request.into_parts();
-    let applications: Vec<Application> = api.json(body).await?;
+    let body = api.bytes(body).await?;
+    // Parsing what would only be refused takes time from what was accepted.
+    if api.desk.journal().is_busy() {
+        return Err(Unavailable::Busy.into());
+    }
+    let applications: Vec<Application> = parse(&body)?;
     if applications.len() > MOST_COMMANDS {
         let count = applications.len();
         let detail =

@@ -51,22 +51,7 @@ impl Api {
         }
     }
 
-    pub(super) async fn json<T: DeserializeOwned>(&self, body: Body) -> Result<T, Problem> {
-        let bytes = self.bytes(body).await?;
-        serde_json::from_slice(&bytes).map_err(|error| {
-            // Tracking the field costs time, so only a bad body is read again for it.
-            let mut again = serde_json::Deserializer::from_slice(&bytes);
-            let field = serde_path_to_error::deserialize::<_, T>(&mut again).err();
-            match field.filter(|field| error.is_data() && field.path().iter().len() > 0) {
-                Some(field) => Problem::bad_request(format!("`{}`: {error}.", field.path())),
-                None => {
-                    Problem::bad_request(format!("The body is not the JSON expected: {error}."))
-                }
-            }
-        })
-    }
-
-    async fn bytes(&self, body: Body) -> Result<Bytes, Problem> {
+    pub(super) async fn bytes(&self, body: Body) -> Result<Bytes, Problem> {
         let too_large = || {
             let detail = format!("The body is larger than the limit of {LARGEST_BODY} bytes.");
             Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
@@ -87,6 +72,18 @@ impl Api {
             )),
         }
     }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+    serde_json::from_slice(bytes).map_err(|error| {
+        // Tracking the field costs time, so only a bad body is read again for it.
+        let mut again = serde_json::Deserializer::from_slice(bytes);
+        let field = serde_path_to_error::deserialize::<_, T>(&mut again).err();
+        match field.filter(|field| error.is_data() && field.path().iter().len() > 0) {
+            Some(field) => Problem::bad_request(format!("`{}`: {error}.", field.path())),
+            None => Problem::bad_request(format!("The body is not the JSON expected: {error}.")),
+        }
+    })
 }
 
 pub fn require(caller: &Caller, needed: Role, to: &str) -> Result<(), Problem> {
@@ -179,7 +176,7 @@ impl<T: DeserializeOwned> FromRequest<Api> for Json<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, api: &Api) -> Result<Self, Problem> {
-        api.json(request.into_body()).await.map(Self)
+        parse(&api.bytes(request.into_body()).await?).map(Self)
     }
 }
 

@@ -27,7 +27,7 @@ pub struct Cursor {
     #[param(value_type = Option<u64>)]
     after: Option<String>,
     /// The default is 1,000, and the most 10,000.
-    #[param(value_type = Option<u32>, minimum = 1)]
+    #[param(value_type = Option<u64>, minimum = 1)]
     limit: Option<String>,
 }
 

@@ -113,7 +113,7 @@ pub struct Filters {
     free: Option<String>,
     after: Option<String>,
     /// The default is 100, and the most 1,000.
-    #[param(value_type = Option<u32>, minimum = 1)]
+    #[param(value_type = Option<u64>, minimum = 1)]
     limit: Option<String>,
 }
 

@@ -60,6 +60,33 @@ pub struct ProblemBody {
     detail: String,
 }
 
+/// 1 to 200 bytes of text, without control characters.
+#[derive(ToSchema)]
+#[schema(as = Id, min_length = 1, max_length = 200)]
+pub struct AnyId(String);
+
+#[derive(ToSchema)]
+pub struct Items {
+    #[schema(min_items = 1, max_items = 100)]
+    items: Vec<AnyId>,
+    /// Refusal codes to waive. For operators only, with a `reason`.
+    r#override: Option<Vec<String>>,
+    #[schema(max_length = 1000)]
+    reason: Option<String>,
+}
+
+/// One command of a batch. `apply` and `check` also take the other fields of an `Application`.
+#[derive(ToSchema)]
+pub struct BatchCommand {
+    action: decisions::Verb,
+    person: AnyId,
+    #[schema(min_items = 1, max_items = 100)]
+    items: Vec<AnyId>,
+    /// This command's own idempotency key.
+    #[schema(min_length = 1, max_length = 255)]
+    key: Option<String>,
+}
+
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
 pub struct ItemId {
@@ -90,7 +117,7 @@ impl IntoResponses for Problems {
             ("409", "A rule refuses it: `full`, `clash`, `credit_limit` and others"),
             ("413", "`too_large`"),
             ("422", "`key_reused`, `invalid_credits`"),
-            ("429", "`too_fast`, for signed-in people only; see `Retry-After`"),
+            ("429", "`waiting` and `too_fast`, never for a key; see `Retry-After`"),
             ("503", "`busy`, `store_down`, `outcome_unknown`; see `Retry-After`"),
         ];
         let response = |description: &str| {

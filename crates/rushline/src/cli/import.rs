@@ -74,6 +74,10 @@ impl Command {
                 )),
                 read => read,
             },
+            // What a failed download leaves must not open everything.
+            None if bytes.trim_ascii().is_empty() => {
+                anyhow::bail!("{name} is empty; to remove every rule, import only a # comment")
+            }
             None => Import::rules(&name, &bytes),
         };
         drop(bytes);

@@ -126,6 +126,11 @@ impl<M: Machine> Journal<M> {
         wait(self.enqueue(|queue| queue.reads.push(job, 1)), answer)
     }
 
+    /// Whether a write would be refused as [`Unavailable::Busy`] now.
+    pub fn is_busy(&self) -> bool {
+        self.shared.queue.lock().writes.commands >= QUEUE_LIMIT
+    }
+
     pub fn store(&self) -> &Arc<dyn Store> {
         &self.store
     }

@@ -293,3 +293,8 @@ fn the_number_of_meetings_is_bounded() {
     let many: String = (0..201).map(|minute| format!("M 09:00({});", minute + 1)).collect();
     assert!(read(&many).unwrap_err().contains("over 200"));
 }
+
+#[test]
+fn a_range_of_dates_cannot_borrow_a_year_that_could_not_be_written() {
+    assert!(read("Sa 10:00-11:00 2/2-1900-01-01").unwrap_err().contains("before 1900"));
+}

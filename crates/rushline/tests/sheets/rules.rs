@@ -82,3 +82,14 @@ fn local_times_follow_a_change_of_zone_and_others_stay() {
     assert_eq!(ledger.account("p").person().opens.map(|it| it.at), at("2027-03-13T17:30Z"));
     mentions(&site.import("items", items, &[]), &["1 unchanged"]);
 }
+
+#[test]
+fn an_empty_file_does_not_remove_the_rules_but_a_comment_does() {
+    let site = Site::new();
+    site.import("rules", "max_credits = 18", &[]);
+
+    assert!(site.refuses("rules", " \n", &[]).contains("is empty"));
+
+    site.import("rules", "# none", &[]);
+    assert_eq!(site.driver().machine().rules().max_credits, None);
+}

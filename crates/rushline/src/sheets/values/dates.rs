@@ -92,6 +92,9 @@ impl Written {
         } else if !self.has_year() {
             from = self.date_in(until.year() - wraps, spelling)?;
         }
+        if !has_no_year(from) && from.year() < 1900 {
+            return Err(format!("starts on {from}, before 1900; correct the dates"));
+        }
         if until < from {
             return Err(format!("ends on {until}, before it starts on {from}; correct the dates"));
         }
