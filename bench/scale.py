@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from harness import Bench, Server, Site, heading, report, report_load, site
+from harness import HERE, Bench, Server, Site, heading, report, report_load, run, site
 from seats import grants, hot_site
 
 ITEMS, PEOPLE, DECISIONS = 9_000, 20_000, 100_000
@@ -152,3 +152,6 @@ def measure(bench: Bench) -> None:
         figures = f"{time_taken * 1000:8.1f} ms {large[name] * 1000:8.1f} ms"
         report(name, f"{figures} {large[name] / time_taken:6.1f} times")
     beside_a_rush(bench)
+    heading("A cancellation, inside the ledger")
+    example = ["--release", "-p", "rushline-ledger", "--example", "waitlist_speed"]
+    print(run("cargo", "run", "-q", *example, cwd=HERE.parent), end="")

@@ -159,15 +159,19 @@ def rehearsal(bench: Bench) -> None:
             rows = (f"i{n},4,40,MWF {8 + n % 10}:00-{8 + n % 10}:50\n" for n in range(2001))
             scratch.load("items", "items.csv", "id,credits,capacity,meetings\n" + "".join(rows))
         scratch.load("rules", "rules.toml", "max_credits = 18")
-        need("time")
-        rush = ["rehearse", "--people=20000", "--requests=100000", "--over=5s", "--json"]
-        result = json.loads(run("time", "-f%M", "-opeak", bench.binary, *rush, cwd=scratch.folder))
-        peak = int((scratch.folder / "peak").read_text()) / 1024
-        report(
-            "rehearsing 20,000 people, 100,000 requests, 5 s",
-            f"{result['answered']:,} answered, {result['oversold']} oversold, "
-            f"p99 {result['p99_ms']:.1f} ms, {peak:.0f} MB",
-        )
+        rehearse(scratch, "--people=20000", "--requests=100000", "--over=5s")
+
+
+def rehearse(scratch: Site, *options: str) -> None:
+    need("time")
+    rush = [scratch.bench.binary, "rehearse", "--json"]
+    result = json.loads(run("time", "-f%M", "-opeak", *map(str, rush), *options, cwd=scratch.folder))
+    peak = int((scratch.folder / "peak").read_text()) / 1024
+    report(
+        f"rehearse {' '.join(options)}",
+        f"{result['answered']:,} answered, {result['failed']} failed, "
+        f"{result['oversold']} oversold, p99 {result['p99_ms']:.1f} ms, {peak:.0f} MB",
+    )
 
 
 def redis_pipelined(bench: Bench) -> float:

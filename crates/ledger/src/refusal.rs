@@ -229,7 +229,7 @@ impl fmt::Display for Refusal {
                 write!(out, "{person} is blocked from applying ({reason}). Ask staff.")
             }
             Self::Expired { item } => {
-                write!(out, "There is no hold or offer on {item} any more. Apply again.")
+                write!(out, "There is no hold or offer on {item}, or it has lapsed. Apply again.")
             }
             Self::InvalidCredits { item, asked, offered } => {
                 write!(out, "{item} can be taken for {offered} credits, not {asked}.")

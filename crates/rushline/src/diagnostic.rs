@@ -9,9 +9,19 @@ use serde::de::DeserializeOwned;
 /// Parses TOML. An error names the file and shows the line.
 pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> anyhow::Result<T> {
     toml::from_str(text).map_err(|error| match error.span() {
-        Some(span) => point_at(file, text, span, error.message()),
+        Some(span) => point_at(file, text, span, &with_remedy(error.message())),
         None => anyhow!("{file}: {}", error.message()),
     })
+}
+
+fn with_remedy(message: &str) -> String {
+    let remedies = [
+        ("expected a string", "; put it in quotes, and give a time its unit, like \"2s\""),
+        ("map, expected a sequence", "; this section can repeat, so give it two brackets"),
+        ("invalid socket address syntax", "; write it like \"127.0.0.1:8080\""),
+    ];
+    let remedy = remedies.into_iter().find(|(ending, _)| message.ends_with(ending));
+    format!("{message}{}", remedy.unwrap_or_default().1)
 }
 
 /// An error that underlines the bytes `span` of `text`.

@@ -36,6 +36,7 @@ impl Check<'_> {
         let taken: u64 = ledger.catalogue().iter().map(|stock| stock.taken).sum();
         let (items, people, keys) =
             (self.items.len(), self.people.len(), ledger.keys().iter().count());
+        let unlimited = self.items_where(|item| item.capacity.is_none() && item.pool.is_none());
         let cap = rules.max_credits.map_or("none".into(), |cap| format!("{cap} in each term"));
         let who = if ledger.admits_only_listed() { "listed people only" } else { "any id" };
         let why = match (rules.people, ledger.admits_only_listed()) {
@@ -45,6 +46,7 @@ impl Check<'_> {
         };
         self.findings.facts.extend([
             format!("data: {items} items, {people} people, {taken} seats taken, {keys} keys"),
+            format!("items with no limit on seats: {}", unlimited.unwrap_or("none".into())),
             format!("who may apply: {who} ({why})"),
             format!("credit cap: {cap}"),
             format!("time zone: {}", rules.time_zone.as_deref().unwrap_or("UTC (none is set)")),

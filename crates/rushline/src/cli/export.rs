@@ -46,6 +46,11 @@ enum What {
 impl Export {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let ending = self.output.as_ref().and_then(|path| path.extension()?.to_str());
+        let misleads =
+            |it: &&str| ["xls", "ods", "tsv", "json", "pdf"].contains(&&*it.to_lowercase());
+        if let (None, Some(ending)) = (self.format, ending.filter(misleads)) {
+            anyhow::bail!("cannot write a .{ending} file; end its name in .csv, .xlsx or .jsonl");
+        }
         let format =
             self.format.or_else(|| Format::from_str(ending?, true).ok()).unwrap_or_default();
         let Some(path) = &self.output else {

@@ -6,7 +6,7 @@ use super::{Context, context::say};
 use crate::{
     config::gate::Mode,
     journal::{Driver, IfAbsent},
-    room::{LinkOrder, Report, base_of, secret_of, vetted},
+    room::{LinkOrder, Report, secret_of, vetted},
 };
 
 #[derive(Subcommand)]
@@ -80,7 +80,12 @@ impl Command {
             Self::Reset { everyone, dry_run } => return reset(&mut driver, everyone, dry_run),
             Self::Link(order) => {
                 let (secret, now) = (secret_of(&*store)?, driver.now().0);
-                let links = order.make(&base_of(&config), &secret, driver.machine(), now)?;
+                let links = order.make(
+                    &crate::identity::public_site(&config),
+                    &secret,
+                    driver.machine(),
+                    now,
+                )?;
                 return Ok(say!("{}", links.join("\n"))?);
             }
         }

@@ -161,7 +161,11 @@ impl TryFrom<String> for Verb {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let method = text.to_uppercase().parse().ok().filter(|_| text != "*");
+        // A misspelt one would match nothing, and leave its route unguarded.
+        const KNOWN: &str = "GET HEAD POST PUT PATCH DELETE OPTIONS TRACE QUERY PURGE SEARCH REPORT \
+                             PROPFIND PROPPATCH MKCOL MKCALENDAR COPY MOVE LOCK UNLOCK";
+        let known = KNOWN.split(' ').find(|known| known.eq_ignore_ascii_case(&text));
+        let method = known.and_then(|known| known.parse().ok());
         method.map(Self).ok_or_else(|| format!("{text:?} is not an HTTP method, such as \"POST\""))
     }
 }

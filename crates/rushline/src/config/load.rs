@@ -49,6 +49,9 @@ pub(super) fn layered<T: DeserializeOwned>(
         let variable = &mut variables[index];
         if message.starts_with("unknown field") && variable.key == key && !key.contains('.') {
             // Kubernetes sets the likes of RUSHLINE_PORT by itself, and people keep RUSHLINE_KEY.
+            if let Some(meant) = variable.with_two_underscores() {
+                bail!("{} is no setting; write {meant}", variable.name);
+            }
             variables.remove(index);
         } else if message.starts_with("invalid type") && !variable.value.is_str() {
             // A secret or a name can look like a number.
@@ -64,6 +67,16 @@ impl Variable {
         let key = name.strip_prefix("RUSHLINE_")?.to_lowercase().replace("__", ".");
         let value = text.parse().unwrap_or_else(|_| Value::from(text.clone()));
         Some(Self { name, key, text, value })
+    }
+
+    /// The name that was meant, if this has one underscore after a section's name.
+    fn with_two_underscores(&self) -> Option<String> {
+        let is_of_a_service = ["_PORT", "_SERVICE_"].iter().any(|it| self.name.contains(it));
+        let sections = ["MAIL", "ORIGIN", "REPEATS", "ROOM", "SERVER", "SIGN_IN", "TLS"];
+        sections.iter().filter(|_| !is_of_a_service).find_map(|section| {
+            let key = self.name.strip_prefix(&format!("RUSHLINE_{section}_"))?;
+            Some(format!("RUSHLINE_{section}__{key}"))
+        })
     }
 
     /// Whether this variable set `key`, or something in it, or something that it is in.
@@ -125,6 +138,21 @@ mod tests {
         for name in ["RUSHLINE_SERVER__IDEL_TIMEOUT", "RUSHLINE_SERVRE__X", "RUSHLINE_LISTEN"] {
             let error = load("", &[(name, "5")]).unwrap_err();
             assert!(error.starts_with(name), "{error}");
+        }
+    }
+
+    #[test]
+    fn usual_slips_get_their_remedy() {
+        let one_underscore = load("", &[("RUSHLINE_ORIGIN_URL", "http://a")]).unwrap_err();
+        assert!(one_underscore.ends_with("RUSHLINE_ORIGIN__URL"), "{one_underscore}");
+        for (text, remedy) in [
+            ("server.idle_timeout = 2", "\"2s\""),
+            ("[route]\nname = 'a'", "two brackets"),
+            ("listen = '8080'", "127.0.0.1:8080"),
+            ("[[route]]\nname = 'a'\nmethods = ['POTS']", "not an HTTP method"),
+        ] {
+            let error = load(text, &[]).unwrap_err();
+            assert!(error.contains(remedy), "{error}");
         }
     }
 

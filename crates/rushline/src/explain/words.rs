@@ -139,5 +139,9 @@ pub(super) fn ordinal(number: usize) -> String {
 
 /// Such as "2m 5s 14ms".
 pub(super) fn gap(from: Millis, to: Millis) -> String {
-    format!("{:#}", SignedDuration::from_millis(to.0.saturating_sub(from.0)))
+    let gap = SignedDuration::from_millis(to.0.saturating_sub(from.0));
+    match gap.as_hours() / 24 {
+        days @ 2.. => format!("{days} days"),
+        _ => format!("{gap:#}"),
+    }
 }

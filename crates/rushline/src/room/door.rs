@@ -20,18 +20,9 @@ pub struct Door {
     pub(super) trusted_proxies: Vec<IpNet>,
 }
 
-/// The address that visitors use, without a path.
-pub fn base_of(config: &Config) -> String {
-    let scheme = if config.tls.is_some() { "https" } else { "http" };
-    config
-        .public_url
-        .as_ref()
-        .map_or(format!("{scheme}://{}", config.listen), |url| url.to_string())
-}
-
 impl Door {
     pub(super) fn new(room: Room, secret: Secret, config: &Config) -> Self {
-        let base = base_of(config);
+        let base = identity::public_site(config);
         Self {
             room: room.https(base.starts_with("https:")),
             secret,

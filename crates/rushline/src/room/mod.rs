@@ -25,7 +25,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use self::keeper::OnJournal;
 pub use self::{
     control::Control,
-    door::{Door, base_of},
+    door::Door,
     machine::secret_of,
     orders::{BadOrder, LinkOrder, Report, vetted},
     own_routes::before_own_routes,

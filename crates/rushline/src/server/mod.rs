@@ -36,6 +36,7 @@ use crate::{
 
 /// Open files kept back from clients, for the store and the logs.
 const SPARE_FILES: u64 = 32;
+const MOST_PRIVATE: u64 = 4096;
 /// How long a gate, which is serving already, waits for its store before it calls itself ready.
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -244,6 +245,6 @@ pub fn connection_limits() -> anyhow::Result<ConnectionLimits> {
     let open_files =
         rlimit::increase_nofile_limit(1 << 20).context("cannot raise the limit on open files")?;
     let connections = open_files.saturating_sub(SPARE_FILES);
-    let private = connections / 4;
+    let private = (connections / 4).min(MOST_PRIVATE);
     Ok(ConnectionLimits { open_files, public: connections - private, private })
 }

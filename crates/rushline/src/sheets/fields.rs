@@ -133,6 +133,8 @@ impl Kind {
             (_, Field::Credits) => "credit units credithours credithrs ects 학점",
             (_, Field::Capacity) => {
                 "cap seats totalseats maxseats places limit maxenrollment maxenrolment \
+                 maxenroll maxenrol maxenrl maxcapacity maxstudents maxparticipants maxattendees \
+                 seatlimit seatcap enrlcap enrolmentcap enrolmentlimit classsize spots \
                  enrollmentcap enrollmentcapacity enrollmentlimit 정원 수강정원"
             }
             (_, Field::Meetings) => {

@@ -83,8 +83,7 @@ impl Slots {
             for name in &self.names {
                 let item = self.slot(&clean(name), times, &pattern)?;
                 if !ids.insert(item.id.clone()) {
-                    let problem =
-                        "would be made twice; give distinct names, and hours that do not overlap";
+                    let problem = "would be made twice; give distinct names";
                     return Err(bad("id", &item.id, problem).into());
                 }
                 items.push(item);
@@ -100,7 +99,7 @@ impl Slots {
             self.open_to.first().map(|_| Field::OpenTo),
         ];
         always.into_iter().chain(if_given.into_iter().flatten()).for_each(|field| given.add(field));
-        Ok(Import::made(items, given))
+        Ok(Import::slots(items, given))
     }
 
     fn times(&self) -> Result<Vec<Dated>, Fault> {
@@ -117,7 +116,11 @@ impl Slots {
         let starts = hours.iter().flat_map(|&(start, end)| {
             (i64::from(start)..=i64::from(end) - minutes).step_by(minutes as usize)
         });
-        let starts: Vec<_> = starts.collect();
+        let mut starts: Vec<_> = starts.collect();
+        starts.sort_unstable();
+        if starts.windows(2).any(|pair| pair[1] - pair[0] < minutes) {
+            return Err(bad("--hours", &self.hours, "overlap; give each hour once"));
+        }
         let dates =
             self.from.series(1.day()).take_while(|&it| it <= self.until.unwrap_or(self.from));
         let dates = dates.filter(|date| self.days.contains(date.weekday()));

@@ -209,3 +209,13 @@ fn a_running_server_sees_an_import_at_once() {
     site.import("items", "id,capacity\na,1\n", &[]);
     assert_eq!(served.client(&key).apply("p", "a").answer(), "granted");
 }
+
+#[test]
+fn items_left_without_a_capacity_are_counted() {
+    let site = Site::new();
+
+    let report = site.import("items", "id,Max Enrol\na,5\nb,\nc,unlimited\n", &[]);
+
+    assert!(report.contains("so no limit: 1"), "{report}");
+    assert!(site.ok(&["check"]).contains("items with no limit on seats: b, c"));
+}

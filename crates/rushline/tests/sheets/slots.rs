@@ -79,3 +79,23 @@ fn a_pattern_that_cannot_be_met_adds_nothing() {
     }
     assert!(site.rows("items", &[]).is_empty());
 }
+
+#[test]
+fn another_length_cannot_book_a_court_twice_or_move_a_booking() {
+    let site = Site::new();
+    let add = |name, hours, length| {
+        ["slots", "add", name, "--from", "2099-03-02", "--hours", hours, "--length", length]
+    };
+    site.ok(&add("Court", "09:00-11:00", "1h"));
+    site.import("seats", "person,item\na,court-2099-03-02-0900\n", &[]);
+
+    for (hours, length) in [("09:00-09:45", "45m"), ("10:30-11:30", "1h"), ("08:30-09:30", "1h")] {
+        mentions(&site.fails(&add("Court", hours, length)), &["would overlap court-2099-03-02"]);
+    }
+    mentions(&site.fails(&add("Desk", "09:00-10:00,09:30-10:30", "1h")), &["overlap"]);
+
+    site.ok(&add("Court", "08:00-12:00", "1h"));
+    site.ok(&add("Court", "11:00-11:30", "30m"));
+    site.ok(&add("Court 2", "09:30-10:30", "1h"));
+    assert_eq!(site.rows("items", &[]).len(), 5);
+}

@@ -141,11 +141,14 @@ pub fn apply(
     let (before, zone) = (run.ledger.catalogue().clone(), run.zone()?);
     let mut years = Years::new(&before, drafts, zone.local(run.now).date());
     let (mut edit, mut pools, mut uses_zone) = (Edit::default(), HashMap::new(), false);
+    let mut unlimited = 0;
     for draft in drafts {
         let stock = before.get(&draft.record.id);
         let old = stock.map(|stock| &*stock.item);
         let Some(mut item) = draft.over(old, &zone, run) else { continue };
         years.fill_in(&mut item, old);
+        let says_nothing = draft.text_of(Field::Capacity).is_none() && item.pool.is_none();
+        unlimited += usize::from(old.is_none() && item.capacity.is_none() && says_nothing);
         uses_zone |= has_local_times(&mut item);
         let fault = check(draft, &item, stock, may_blank_capacity);
         match fault.or_else(|| check_pool(draft, &mut pools)) {
@@ -163,6 +166,9 @@ pub fn apply(
     }
     run.report.counted = "items";
     run.report.notes.extend(years.note());
+    if unlimited > 0 {
+        run.report.notes.push(format!("new items with no capacity, so no limit: {unlimited}"));
+    }
     if uses_zone {
         run.note_zone(&zone);
     }

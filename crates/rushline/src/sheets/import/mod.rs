@@ -4,6 +4,7 @@ mod cells;
 mod courses;
 mod dry_run;
 mod items;
+mod overlaps;
 mod people;
 mod records;
 mod rules;
@@ -35,6 +36,7 @@ pub struct Import {
 #[derive(Clone, Debug)]
 enum Content {
     Items { drafts: Vec<Draft<Item>>, may_blank_capacity: bool, is_whole_list: bool },
+    Slots(Vec<Draft<Item>>),
     Courses(Vec<Course>),
     People { drafts: Vec<Draft<Person>>, is_whole_list: bool },
     Seats(Seats),
@@ -92,10 +94,10 @@ impl Import {
         Self::of_sheet(kind, &sheet, &Options { force, ..Options::default() }, false)
     }
 
-    /// Items that were made rather than read, of which only the `given` fields count.
-    pub(super) fn made(items: Vec<Item>, given: Fields) -> Self {
+    /// Slots, of which only the `given` fields count.
+    pub(super) fn slots(items: Vec<Item>, given: Fields) -> Self {
         let drafts = items.into_iter().map(|item| Draft::new(0, given, item)).collect();
-        Self::of(Content::Items { drafts, may_blank_capacity: false, is_whole_list: false })
+        Self::of(Content::Slots(drafts))
     }
 
     /// Merges this into the ledger, which is left as it was on failure.
@@ -153,6 +155,10 @@ impl Import {
         match &self.content {
             Content::Items { drafts, may_blank_capacity, is_whole_list } => {
                 items::apply(drafts, *may_blank_capacity, *is_whole_list, &mut run)
+            }
+            Content::Slots(drafts) => {
+                overlaps::check(drafts, run.ledger.catalogue())?;
+                items::apply(drafts, false, false, &mut run)
             }
             Content::Courses(courses) => courses::apply(courses, &mut run),
             Content::People { drafts, is_whole_list } => {
