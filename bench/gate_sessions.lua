@@ -8,7 +8,8 @@ function init(args)
    if args[1] == "browser" then
       others = "; lang=en; _ga=GA1.1.1234567890.1700000000"
       headers = {
-         ["User-Agent"] = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
+         ["User-Agent"] = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 "
+            .. "(KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
          ["Accept"] = "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
          ["Accept-Encoding"] = "gzip, deflate, br, zstd",
          ["Accept-Language"] = "en-US,en;q=0.9",

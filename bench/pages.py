@@ -23,11 +23,10 @@ from harness import (
     report,
     report_load,
     report_ratio,
-    run,
     site,
     wrk,
 )
-from seats import grants
+from seats import grants, rehearse
 
 TARGET = 5000
 VISITORS = 4000
@@ -157,18 +156,11 @@ def decide_while_searching(bench: Bench, crowd: Crowd, paths: Sequence[str]) -> 
 def rehearsal(bench: Bench, rows: Sequence[Row]) -> None:
     with site(bench) as scratch:
         fill(scratch, rows, 1)
-        rush = ["rehearse", "--pages", "--people=20000", "--over=20s", "--json"]
-        result = json.loads(run("time", "-f%M", "-opeak", bench.binary, *rush, cwd=scratch.folder))
-        peak = int((scratch.folder / "peak").read_text()) / 1024
-        report(
-            "rehearsing 20,000 people through the pages, 20 s",
-            f"{result['answered']:,} answered, {result['failed']} failed, "
-            f"{result['oversold']} oversold, p99 {result['p99_ms']:.1f} ms, {peak:.0f} MB",
-        )
+        rehearse(scratch, "--pages", "--people=20000", "--over=20s")
 
 
 def measure(bench: Bench) -> None:
-    need("taskset", "time")
+    need("taskset")
     name, rows = catalogue(bench)
     heading(f"Pages on one core, with {name}")
     pages(bench, rows, 1)

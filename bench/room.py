@@ -22,6 +22,7 @@ from harness import (
     Site,
     heading,
     memory_mb,
+    metric,
     need,
     report,
     report_ratio,
@@ -131,7 +132,7 @@ def shuffle(folder: Site, gate: Server) -> None:
         config.write(f'room.opens = "{datetime.fromtimestamp(opens, UTC).isoformat()}"')
     gate.process.send_signal(signal.SIGHUP)
     time.sleep(opens - time.time())
-    while "rushline_room_admitting 1" not in get(f"{gate.private}/metrics"):
+    while not metric(gate, "rushline_room_admitting"):
         time.sleep(0.02)
     seconds, peak = time.time() - opens, memory_mb(gate.process.pid)
     report("shuffled at opening time", f"in {seconds:.2f} s, peak {peak:.0f} MB")
@@ -163,10 +164,7 @@ def orders(bench: Bench) -> None:
 
 
 def places(gate: Server) -> int:
-    counts = re.findall(
-        r"^rushline_room_(?:waiting|asleep) (\d+)", get(f"{gate.private}/metrics"), re.M
-    )
-    return sum(map(int, counts))
+    return metric(gate, "rushline_room_waiting") + metric(gate, "rushline_room_asleep")
 
 
 def get(url: str) -> str:

@@ -165,7 +165,9 @@ def rehearsal(bench: Bench) -> None:
 def rehearse(scratch: Site, *options: str) -> None:
     need("time")
     rush = [scratch.bench.binary, "rehearse", "--json"]
-    result = json.loads(run("time", "-f%M", "-opeak", *map(str, rush), *options, cwd=scratch.folder))
+    result = json.loads(
+        run("time", "-f%M", "-opeak", *map(str, rush), *options, cwd=scratch.folder)
+    )
     peak = int((scratch.folder / "peak").read_text()) / 1024
     report(
         f"rehearse {' '.join(options)}",

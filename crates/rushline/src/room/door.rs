@@ -22,7 +22,7 @@ pub struct Door {
 
 impl Door {
     pub(super) fn new(room: Room, secret: Secret, config: &Config) -> Self {
-        let base = identity::public_site(config);
+        let base = crate::identity::public_site(config);
         Self {
             room: room.https(base.starts_with("https:")),
             secret,

@@ -1,4 +1,5 @@
 //! What the manual shows is true of the built binary.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
 
 #[path = "../support/mod.rs"]
 mod support;
