@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -172,6 +172,15 @@ def wrk(
 
 def best(loads: Sequence[Load]) -> Load:
     return max(loads, key=lambda load: load.per_second)
+
+
+def in_turns(bench: Bench, ways: dict[str, Callable[[int], Load]]) -> dict[str, Load]:
+    """Reports each way's best run. They take turns, so that a noisy spell falls on all."""
+    rounds = [[way(bench.seconds) for way in ways.values()] for _ in range(bench.runs)]
+    bests = dict(zip(ways, map(best, zip(*rounds, strict=True)), strict=True))
+    for name, load in bests.items():
+        report_load(name, load)
+    return bests
 
 
 def memory_mb(pid: int, field: str = "VmHWM") -> float:

@@ -4,14 +4,15 @@ import asyncio
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import count
 
 import peers
 from client import Client, paced, request
-from harness import Bench, Server, best, heading, report, report_load, report_ratio, run, verdict
+from harness import Bench, Load, Server, heading, in_turns, report, report_ratio, run, verdict
 from seats import granted, grants, hot_site
 
 NODES = 30
@@ -44,13 +45,15 @@ def cluster(bench: Bench, url: str, schema: str, size: int) -> Iterator[tuple[li
 
 
 def one_node(bench: Bench, url: str) -> None:
-    with cluster(bench, url, "one", 1) as ([server], key):
-        ours = best([grants(server, key, bench.seconds) for _ in range(bench.runs)])
-    report_load("rushline, one node, one hot item", ours)
-    if bench.peers:
-        with peers.tomcat(bench.peers) as tomcat:
-            theirs = peers.hot_item(bench.peers, tomcat, "procedure", bench.seconds, bench.runs)
-        report_load("Tomcat /procedure, one hot item", theirs)
+    with cluster(bench, url, "one", 1) as ([server], key), ExitStack() as running:
+        ways: dict[str, Callable[[int], Load]] = {
+            "rushline, one node, one hot item": partial(grants, server, key)
+        }
+        if bench.peers:
+            tomcat = running.enter_context(peers.tomcat(bench.peers))
+            ways["Tomcat /procedure"] = peers.hot_item(bench.peers, tomcat, "procedure")
+        ours, *others = in_turns(bench, ways).values()
+    for theirs in others:
         report_ratio("rushline against /procedure", ours.per_second / theirs.per_second, 10)
 
 

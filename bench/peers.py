@@ -4,11 +4,11 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import Load, best, need, run, scratch, started, wrk
+from harness import Load, need, run, scratch, started, wrk
 
 POSTGRES_PORT = 55432
 REDIS_PORT = 56379
@@ -59,13 +59,13 @@ def tomcat(peers: Path) -> Iterator[str]:
         yield f"http://127.0.0.1:{TOMCAT_PORT}"
 
 
-def hot_item(peers: Path, url: str, route: str, seconds: int, runs: int) -> Load:
-    """The best run of one of Tomcat's ways to take a seat, after warming the JVM on it."""
+def hot_item(peers: Path, url: str, route: str) -> Callable[[int], Load]:
+    """Warms the JVM on one of Tomcat's ways to take a seat, and gives a way to run it."""
 
-    def once(length: int) -> Load:
+    def once(seconds: int) -> Load:
         # Each run starts far beyond the people of the one before.
         first_person = time.time_ns() // 1000 % 10**12
-        return wrk(url, length, script=peers / "apply.lua", arguments=[route, "hot", first_person])
+        return wrk(url, seconds, script=peers / "apply.lua", arguments=[route, "hot", first_person])
 
     once(JVM_WARM_UP_SECONDS)
-    return best([once(seconds) for _ in range(runs)])
+    return once

@@ -4,8 +4,9 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import peers
 from harness import (
@@ -16,6 +17,7 @@ from harness import (
     Site,
     best,
     heading,
+    in_turns,
     memory_mb,
     metric,
     need,
@@ -82,18 +84,24 @@ def granted(server: Server) -> int:
     return metric(server, 'rushline_decisions_total{answer="granted"}')
 
 
-def singles(bench: Bench) -> Load:
-    with hot_site(bench) as (scratch, key), scratch.serve() as server:
-
-        def best_of(hot: bool, keyed: bool) -> Load:
-            runs = range(bench.runs)
-            return best([grants(server, key, bench.seconds, hot=hot, keyed=keyed) for _ in runs])
-
-        plain = best_of(hot=True, keyed=False)
-        report_load("rushline, one hot item", plain)
-        report_load("rushline, one hot item, each with an Idempotency-Key", best_of(True, True))
-        report_load("rushline, 2,000 items", best_of(False, False))
-    return plain
+def singles(bench: Bench) -> None:
+    with hot_site(bench) as (scratch, key), scratch.serve() as server, ExitStack() as running:
+        ours = "rushline, one hot item"
+        ways: dict[str, Callable[[int], Load]] = {
+            ours: partial(grants, server, key),
+            f"{ours}, each with an Idempotency-Key": partial(grants, server, key, keyed=True),
+            "rushline, 2,000 items": partial(grants, server, key, hot=False),
+        }
+        targets = {"optimistic": 25, "redis": 2} if bench.peers else {}
+        if bench.peers:
+            running.enter_context(peers.postgres(bench.peers))
+            running.enter_context(peers.redis(bench.peers))
+            url = running.enter_context(peers.tomcat(bench.peers))
+            ways |= {f"Tomcat /{it}": peers.hot_item(bench.peers, url, it) for it in targets}
+        loads = in_turns(bench, ways)
+    for route, target in targets.items():
+        ratio = loads[ours].per_second / loads[f"Tomcat /{route}"].per_second
+        report_ratio(f"rushline against /{route}", ratio, target)
 
 
 def slow_disk(bench: Bench) -> None:
@@ -186,22 +194,11 @@ def redis_pipelined(bench: Bench) -> float:
 
 def measure(bench: Bench) -> None:
     heading("Durable grants over HTTP, 256 connections")
-    ours = singles(bench)
+    singles(bench)
     slow_disk(bench)
     cost_of_rules(bench)
     batched = batches(bench)
     if bench.peers:
-        with (
-            peers.postgres(bench.peers),
-            peers.redis(bench.peers),
-            peers.tomcat(bench.peers) as url,
-        ):
-            for route, target in [("optimistic", 25), ("redis", 2)]:
-                theirs = peers.hot_item(bench.peers, url, route, bench.seconds, bench.runs)
-                report_load(f"Tomcat /{route}, one hot item", theirs)
-                report_ratio(
-                    f"rushline against /{route}", ours.per_second / theirs.per_second, target
-                )
         rates = []
         for _ in range(bench.runs):
             with peers.redis(bench.peers):
