@@ -7,6 +7,7 @@ use std::{
 use anyhow::{Context as _, anyhow};
 use clap::{Args, Subcommand};
 use rushline_ledger::Ledger;
+use rushline_ledger::Rules;
 
 use super::{
     Context,
@@ -75,7 +76,9 @@ impl Command {
                 read => read,
             },
             // What a failed download leaves must not open everything.
-            None if bytes.trim_ascii().is_empty() => {
+            None if bytes.trim_ascii().is_empty()
+                && *context.ledger_copy()?.rules() != Rules::default() =>
+            {
                 anyhow::bail!("{name} is empty; to remove every rule, import only a # comment")
             }
             None => Import::rules(&name, &bytes),
