@@ -176,6 +176,9 @@ pub async fn batch(
         return Err(Problem::new(http::StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail));
     }
     let shared_key = idempotency_key(&parts.headers);
+    if let Some(mistake) = mistake_in_key(shared_key) {
+        return Err(Problem::bad_request(mistake));
+    }
     let mut commands = Vec::with_capacity(applications.len());
     for (index, application) in applications.into_iter().enumerate() {
         commands.push(application.in_batch(&caller, shared_key, index).map_err(
@@ -299,9 +302,12 @@ fn mistake_in(ask: &Ask, key: Option<&[u8]>) -> Option<String> {
         "`override` needs a `reason`, which the journal keeps.".into()
     } else if reason.len() > LONGEST_REASON {
         format!("`reason` is at most {LONGEST_REASON} bytes.")
-    } else if key.is_some_and(|key| !(1..=LONGEST_KEY).contains(&key.len())) {
-        format!("An Idempotency-Key is 1 to {LONGEST_KEY} bytes.")
     } else {
-        return None;
+        return mistake_in_key(key);
     })
+}
+
+fn mistake_in_key(key: Option<&[u8]>) -> Option<String> {
+    let is_bad = key.is_some_and(|key| !(1..=LONGEST_KEY).contains(&key.len()));
+    is_bad.then(|| format!("An Idempotency-Key is 1 to {LONGEST_KEY} bytes."))
 }

@@ -36,7 +36,7 @@ pub struct PathId(pub Id);
 
 pub struct Query<T>(pub T);
 
-/// A JSON body, whatever its content type says: `curl -d` should just work.
+/// A JSON object, whatever its content type says: `curl -d` should just work.
 pub struct Json<T>(pub T);
 
 impl Api {
@@ -176,7 +176,12 @@ impl<T: DeserializeOwned> FromRequest<Api> for Json<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, api: &Api) -> Result<Self, Problem> {
-        parse(&api.bytes(request.into_body()).await?).map(Self)
+        let body = api.bytes(request.into_body()).await?;
+        // serde would take an array's items as the fields, in order.
+        if body.trim_ascii_start().starts_with(b"[") {
+            return Err(Problem::bad_request("The body must be a JSON object, not an array."));
+        }
+        parse(&body).map(Self)
     }
 }
 

@@ -6,8 +6,7 @@ use std::{
 
 use anyhow::{Context as _, anyhow};
 use clap::{Args, Subcommand};
-use rushline_ledger::Ledger;
-use rushline_ledger::Rules;
+use rushline_ledger::{Ledger, Rules};
 
 use super::{
     Context,

@@ -301,3 +301,15 @@ fn metrics_count_answers_and_name_nobody() {
     assert!(!metrics.contains("someone") && !metrics.contains("secret-item"));
     assert!(server.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
 }
+
+#[test]
+fn an_empty_key_on_a_batch_and_an_array_for_an_object_are_refused() {
+    let site = Site::with_items([item("x", 5)]);
+    let (key, server) = (site.key("operator"), site.serve());
+    let (client, batch) =
+        (server.client(&key), json!([{"action": "apply", "person": "a", "items": ["x"]}]));
+
+    assert_eq!(client.with("Idempotency-Key", "").post("/v1/batch", batch).status, 400);
+    assert_eq!(client.post("/v1/room/reset", json!([true])).status, 400);
+    assert_eq!(client.taken("x"), 0);
+}
