@@ -23,6 +23,13 @@ use tempfile::TempDir;
 /// Far longer than anything should take, even on a loaded machine.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+/// Names another binary to run, such as a release on which a new test should fail.
+const UNDER_TEST: &str = "RUSHLINE_UNDER_TEST";
+
+pub fn binary() -> PathBuf {
+    std::env::var_os(UNDER_TEST).map_or(env!("CARGO_BIN_EXE_rushline").into(), Into::into)
+}
+
 /// A folder with a `rushline.toml` that listens on free ports.
 pub struct Site {
     folder: TempDir,
@@ -92,7 +99,8 @@ impl Site {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rushline"));
+        let mut command = Command::new(binary());
+        command.env_remove(UNDER_TEST);
         command.args(arguments).current_dir(&self.folder).stdin(Stdio::null());
         command
     }
