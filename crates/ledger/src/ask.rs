@@ -66,6 +66,7 @@ pub struct Answer {
 
 /// An idempotency key and the request that it came with, both hashed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct RequestKey {
     #[serde(with = "hex::serde")]
     pub id: [u8; 16],

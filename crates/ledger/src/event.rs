@@ -4,16 +4,17 @@ use std::{fmt, sync::Arc};
 
 use serde::{
     Deserialize, Deserializer, Serialize,
-    de::{Error, IgnoredAny, MapAccess, Visitor, value::MapAccessDeserializer},
+    de::{Error, MapAccess, Visitor, value::MapAccessDeserializer},
 };
 use smallvec::SmallVec;
 
 use crate::{
-    Answer, Code, Credits, Id, Ids, Item, Key, Millis, Outcome, Person, Refusal, RequestKey, Rules,
-    Seq, is_default,
+    Answer, Code, Credits, Id, Ids, Item, Millis, Outcome, Person, Refusal, RequestKey, Role,
+    Rules, Seq, is_default,
 };
 
-/// Written as an object whose first field is `type`.
+/// Written as an object whose first field is `type`. Reading fails on any type, field or value
+/// that this release does not know, so every struct within must deny unknown fields.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[expect(clippy::large_enum_variant, reason = "nearly every event is a decision")]
@@ -24,8 +25,19 @@ pub enum Event {
     Rules(Edited<Rules>),
     /// A list of people was imported for the first time.
     PeopleListed,
-    KeyCreated(Key),
+    KeyCreated {
+        /// Empty in format 1.
+        #[serde(skip_serializing_if = "is_default")]
+        by: Id,
+        name: Id,
+        role: Role,
+        #[serde(with = "hex::serde")]
+        hash: [u8; 32],
+    },
     KeyRevoked {
+        /// Empty in format 1.
+        #[serde(skip_serializing_if = "is_default")]
+        by: Id,
         name: Id,
     },
     /// The personal links and sessions given out so far have ended.
@@ -36,16 +48,22 @@ pub enum Event {
     },
     /// A phase opened or closed, which can change credit caps.
     PhaseChanged,
+    /// The entries from here on are of this format. Those before the first such entry are of 1.
+    Format {
+        format: u32,
+    },
 }
 
 /// The whole of a record, new or replaced.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Edited<T> {
     pub by: Id,
     pub record: Arc<T>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Revoked {
     pub by: Id,
     /// `None` for everyone.
@@ -54,7 +72,7 @@ pub struct Revoked {
 
 /// What happened to one person's seats. `dropped` takes effect before `added`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Decision {
     /// Empty for what the ledger did by itself.
     #[serde(skip_serializing_if = "is_default")]
@@ -101,7 +119,7 @@ pub struct Decision {
 
 /// The terms of an application, where they are not the usual ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Asked {
     /// `None` is 1.
     #[serde(skip_serializing_if = "is_default")]
@@ -132,6 +150,7 @@ pub enum Cause {
 pub type Grants = SmallVec<[Grant; 1]>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Grant {
     pub item: Id,
     pub quantity: u32,
@@ -142,6 +161,7 @@ pub struct Grant {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Joined {
     pub quantity: u32,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -180,25 +200,41 @@ impl<'de> Visitor<'de> for TypeFirst {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Event, A::Error> {
-        #[derive(Deserialize)]
-        struct Named {
-            #[serde(alias = "item")]
-            name: Id,
-        }
         let first = fields.next_entry::<Id, Id>()?.filter(|(field, _)| field == "type");
         let (_, kind) = first.ok_or_else(|| Error::custom("`type` must be the first field"))?;
         let rest = MapAccessDeserializer::new(fields);
+        // For a variant that has its fields in braces, or none.
+        macro_rules! read {
+            ($variant:ident { $($(#[$how:meta])* $field:ident: $type:ty),* }) => {{
+                #[derive(Deserialize)]
+                #[serde(deny_unknown_fields)]
+                struct Fields { $($(#[$how])* $field: $type),* }
+                Fields::deserialize(rest).map(|Fields { $($field),* }| Event::$variant { $($field),* })
+            }};
+        }
         match kind.as_str() {
             "decision" => Decision::deserialize(rest).map(Event::Decision),
             "item" => Edited::deserialize(rest).map(Event::Item),
             "person" => Edited::deserialize(rest).map(Event::Person),
             "rules" => Edited::deserialize(rest).map(Event::Rules),
-            "people_listed" => IgnoredAny::deserialize(rest).map(|_| Event::PeopleListed),
-            "key_created" => Key::deserialize(rest).map(Event::KeyCreated),
-            "key_revoked" => Named::deserialize(rest).map(|it| Event::KeyRevoked { name: it.name }),
+            "people_listed" => read!(PeopleListed {}),
+            "key_created" => read!(KeyCreated {
+                #[serde(default)]
+                by: Id,
+                name: Id,
+                role: Role,
+                #[serde(with = "hex::serde")]
+                hash: [u8; 32]
+            }),
+            "key_revoked" => read!(KeyRevoked {
+                #[serde(default)]
+                by: Id,
+                name: Id
+            }),
             "links_revoked" => Revoked::deserialize(rest).map(Event::LinksRevoked),
-            "released" => Named::deserialize(rest).map(|it| Event::Released { item: it.name }),
-            "phase_changed" => IgnoredAny::deserialize(rest).map(|_| Event::PhaseChanged),
+            "released" => read!(Released { item: Id }),
+            "phase_changed" => read!(PhaseChanged {}),
+            "format" => read!(Format { format: u32 }),
             other => Err(Error::custom(format!("unknown type of event {other:?}"))),
         }
     }

@@ -8,7 +8,7 @@ use crate::{Credits, Id, Millis, Period};
 
 /// Names the item, rule and value behind a refusal. `Display` gives a sentence to act on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "code", rename_all = "snake_case")]
+#[serde(tag = "code", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Refusal {
     UnknownItem {
         item: Id,

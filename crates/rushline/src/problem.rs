@@ -103,7 +103,7 @@ impl From<Unavailable> for Problem {
     fn from(why: Unavailable) -> Self {
         let code = match why {
             Unavailable::Busy => "busy",
-            Unavailable::StoreDown => "store_down",
+            Unavailable::StoreDown | Unavailable::Outdated => "store_down",
             Unavailable::OutcomeUnknown => "outcome_unknown",
         };
         Self::new(StatusCode::SERVICE_UNAVAILABLE, code, why.to_string())

@@ -215,11 +215,12 @@ impl Ledger {
         Ok(())
     }
 
-    pub fn create_key(&mut self, key: Key, now: Millis) -> Result<(), EditError> {
+    pub fn create_key(&mut self, by: &str, key: Key, now: Millis) -> Result<(), EditError> {
         if self.keys().named(&key.name).is_some() {
             return Err(EditError::KeyExists(key.name));
         }
-        self.record(Event::KeyCreated(key), now);
+        let Key { name, role, hash } = key;
+        self.record(Event::KeyCreated { by: by.into(), name, role, hash }, now);
         Ok(())
     }
 
@@ -228,9 +229,9 @@ impl Ledger {
         self.record(Event::LinksRevoked(Revoked { by: by.into(), person }), now);
     }
 
-    pub fn revoke_key(&mut self, name: &str, now: Millis) -> Result<(), EditError> {
+    pub fn revoke_key(&mut self, by: &str, name: &str, now: Millis) -> Result<(), EditError> {
         self.keys().named(name).ok_or_else(|| EditError::UnknownKey(name.into()))?;
-        self.record(Event::KeyRevoked { name: name.into() }, now);
+        self.record(Event::KeyRevoked { by: by.into(), name: name.into() }, now);
         Ok(())
     }
 }

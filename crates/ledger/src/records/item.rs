@@ -8,7 +8,7 @@ use crate::{Id, is_default};
 
 /// Something with seats: a section of a course, a court for an hour, a show.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Item {
     pub id: Id,
     #[serde(skip_serializing_if = "is_default")]
@@ -51,6 +51,7 @@ pub struct Item {
 
 /// Seats within an item's capacity that only one group can take.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Reserve {
     pub group: Id,
     pub seats: u32,
@@ -60,6 +61,7 @@ pub struct Reserve {
 
 /// A capacity shared by every item that names it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Pool {
     pub name: Id,
     pub capacity: u32,

@@ -13,6 +13,7 @@ pub enum Meeting {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Weekly {
     pub days: Days,
     /// Minutes after midnight.
@@ -27,6 +28,7 @@ pub struct Weekly {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Dated {
     pub start: DateTime,
     pub end: DateTime,

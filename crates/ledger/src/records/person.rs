@@ -6,7 +6,7 @@ use super::{Credits, Moment};
 use crate::{Id, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Person {
     pub id: Id,
     #[serde(skip_serializing_if = "is_default")]

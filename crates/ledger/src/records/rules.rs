@@ -4,7 +4,7 @@ use super::{Credits, Millis, Person};
 use crate::{Id, is_default};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Rules {
     /// An IANA name, for reading and showing local times. `None` is UTC.
     #[serde(skip_serializing_if = "is_default")]
@@ -58,7 +58,7 @@ pub enum WaitlistMode {
 
 /// A time in which some groups may apply.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Phase {
     /// Empty for everyone.
     #[serde(skip_serializing_if = "is_default")]
@@ -73,6 +73,7 @@ pub struct Phase {
 
 /// The most seats that one person holds among items with a tag.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Limit {
     pub tag: Id,
     pub max: u32,

@@ -45,6 +45,7 @@ impl<'de> Deserialize<'de> for Millis {
 
 /// A time from a sheet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Moment {
     pub at: Millis,
     /// The wall-clock time, if it was written without an offset and so follows the rules' zone.

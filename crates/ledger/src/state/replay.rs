@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Account, Due, Ledger, Pending, Seat, Slot, Waiter, account::Terms};
-use crate::{Decision, Event, Id, Item, Millis, Outcome, Rules};
+use crate::{Decision, Event, Id, Item, Key, Millis, Outcome, Rules};
 
 impl Ledger {
     /// Applies the next event of the journal, which was recorded at `at`.
@@ -24,8 +24,10 @@ impl Ledger {
             }
             Event::Rules(edited) => self.put_rules(&edited.record, at),
             Event::PeopleListed => self.people_listed = true,
-            Event::KeyCreated(key) => self.keys.add(key.clone()),
-            Event::KeyRevoked { name } => self.keys.remove(name),
+            &Event::KeyCreated { ref name, role, hash, .. } => {
+                self.keys.add(Key { name: name.clone(), role, hash });
+            }
+            Event::KeyRevoked { name, .. } => self.keys.remove(name),
             Event::LinksRevoked(revoked) => match revoked.person.clone() {
                 Some(person) => _ = Arc::make_mut(&mut self.links_revoked).insert(person, self.seq),
                 None => (self.all_links_revoked, self.links_revoked) = (self.seq, Arc::default()),
@@ -46,6 +48,7 @@ impl Ledger {
                     due.remove(&(edge, Due::PhaseChange));
                 }
             }
+            Event::Format { .. } => {}
         }
     }
 

@@ -20,6 +20,8 @@ pub(super) type PersonNo = usize;
 pub(super) struct Books {
     pub seq: Seq,
     pub now: Millis,
+    /// From the last format entry, if any. Each entry is judged by the rules of its format.
+    pub format: u32,
     pub rules: Arc<Rules>,
     pub has_list_of_people: bool,
     pub keys: BTreeMap<Id, Key>,

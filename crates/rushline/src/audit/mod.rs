@@ -14,7 +14,7 @@ mod waitlists;
 
 use std::{collections::HashMap, sync::mpsc, thread};
 
-use rushline_ledger::{Cause, Decision, Event, Ledger, Millis, RequestKey, Seq};
+use rushline_ledger::{Cause, Decision, Event, Id, Key, Ledger, Millis, RequestKey, Seq};
 
 pub use report::{Fault, Finding, Report};
 
@@ -135,8 +135,15 @@ impl Auditor {
                 self.watch.note_rules(&edited.record);
             }
             Event::PeopleListed => self.books.has_list_of_people = true,
-            Event::KeyCreated(key) => drop(self.books.keys.insert(key.name.clone(), key.clone())),
-            Event::KeyRevoked { name } => drop(self.books.keys.remove(name)),
+            &Event::KeyCreated { ref by, ref name, role, hash } => {
+                self.check_caller_is_named(by);
+                self.books.keys.insert(name.clone(), Key { name: name.clone(), role, hash });
+            }
+            Event::KeyRevoked { by, name } => {
+                self.check_caller_is_named(by);
+                self.books.keys.remove(name);
+            }
+            Event::Format { format } => self.books.format = self.books.format.max(*format),
             Event::LinksRevoked(revoked) => {
                 self.books.links_revoked.insert(revoked.person.clone(), self.books.seq);
             }
@@ -154,6 +161,12 @@ impl Auditor {
             self.find(Fault::NeverLapsed, detail);
         }
         self.check_waitlists_are_served();
+    }
+
+    fn check_caller_is_named(&mut self, by: &Id) {
+        if self.books.format >= 2 && by.is_empty() {
+            self.find(Fault::NoCaller, "a key was created or revoked by nobody".into());
+        }
     }
 
     fn finish(&mut self) {

@@ -32,7 +32,7 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
     driver.write(|ledger, now| {
         ledger.edit(BY, &term, now)?;
         demo::seat_early_birds(ledger, now);
-        ledger.create_key(key.clone(), now)
+        ledger.create_key(BY, key.clone(), now)
     })??;
     let link = |number| link_path(&signer, driver.machine(), &demo::student(number));
     // The first two students are the visitor's.

@@ -23,6 +23,8 @@ pub struct Explain {
 impl Explain {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (location, store) = (context.config()?.store, context.store(IfAbsent::Fail)?);
+        // The explanation passes over most entries, and must not pass over one that it cannot read.
+        context.load(store.clone())?;
         let reader = if self.for_them { Reader::Themselves } else { Reader::Staff };
         let question = Question { person: &self.person, item: self.item.as_deref(), reader };
         let explanation = explain::run(&*store, question).with_context(|| location.unusable())?;

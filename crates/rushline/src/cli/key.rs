@@ -4,7 +4,10 @@ use clap::{
 };
 use rushline_ledger::Role;
 
-use super::{Context, context::say};
+use super::{
+    Context,
+    context::{BY, say},
+};
 use crate::desk::{key_name, new_key};
 
 const ROLES: [Role; 3] = [Role::Backend, Role::Operator, Role::Viewer];
@@ -36,7 +39,7 @@ impl Command {
         match self {
             Self::Create { name, role } => {
                 let (key, secret) = new_key(&name, role);
-                context.change(false, |ledger, now| ledger.create_key(key.clone(), now))??;
+                context.change(false, |ledger, now| ledger.create_key(BY, key.clone(), now))??;
                 say!("{secret}")?;
             }
             Self::List => {
@@ -48,7 +51,7 @@ impl Command {
                 }
             }
             Self::Revoke { name, dry_run } => {
-                context.change(dry_run, |ledger, now| ledger.revoke_key(&name, now))??;
+                context.change(dry_run, |ledger, now| ledger.revoke_key(BY, &name, now))??;
                 say!("{} {name}.", if dry_run { "Would revoke" } else { "Revoked" })?;
             }
         }

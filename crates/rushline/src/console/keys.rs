@@ -39,16 +39,16 @@ pub async fn create(staff: Staff, fields: Fields) -> Page {
     let role = role.ok_or_else(|| Problem::bad_request("Choose a role for the key."))?.0;
     let name = fields.id("name")?;
     key_name(&name).map_err(|it| Problem::bad_request(format!("No key was made: {it}.")))?;
-    let (key, secret) = new_key(&name, role);
-    let made = staff.change(move |ledger, now| ledger.create_key(key.clone(), now)).await?;
+    let (by, (key, secret)) = (staff.name(), new_key(&name, role));
+    let made = staff.change(move |ledger, now| ledger.create_key(&by, key.clone(), now)).await?;
     made.map_err(|error| Problem::bad_request(format!("No key was made: {error}.")))?;
     page(&staff, Some((name, secret))).await
 }
 
 pub async fn revoke(staff: Staff, fields: Fields) -> Page {
     let name = fields.id("name")?;
-    let notice = format!("Revoked {name}.");
-    let revoked = staff.change(move |ledger, now| ledger.revoke_key(&name, now)).await?;
+    let (by, notice) = (staff.name(), format!("Revoked {name}."));
+    let revoked = staff.change(move |ledger, now| ledger.revoke_key(&by, &name, now)).await?;
     revoked.map_err(|error| Problem::bad_request(format!("Nothing was revoked: {error}.")))?;
     staff.done("/console/keys", notice)
 }

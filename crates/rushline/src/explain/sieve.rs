@@ -35,9 +35,8 @@ impl Sieve {
             if self.is_marked(&batch.entries) {
                 for (seq, raw) in (batch.first_seq..).zip(batch.events::<&RawValue>()?) {
                     if self.lets_through(raw.get()) {
-                        let event = serde_json::from_str(raw.get()).map_err(|error| {
-                            StoreError::Damaged(format!("entry {seq} cannot be read ({error})"))
-                        })?;
+                        let event = serde_json::from_str(raw.get())
+                            .map_err(|error| StoreError::unreadable(seq, &error))?;
                         take(Entry { seq, at: batch.at, event });
                     }
                 }

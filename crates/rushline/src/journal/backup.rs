@@ -6,7 +6,8 @@ use anyhow::{Context, bail, ensure};
 use rushline_ledger::{Ledger, Seq};
 
 use super::{
-    CommitError, Failure, IfAbsent, Lane, Machine, Scan, Sqlite, Store, batch::PARCEL, verify,
+    CommitError, Failure, IfAbsent, Lane, Machine, Mark, Scan, Sqlite, Store, batch::PARCEL,
+    mark::FIRST_FORMAT, verify,
 };
 
 /// Writes the ledger's journal and the secrets to a new file, and gives the number of entries.
@@ -43,15 +44,21 @@ pub fn copy(from: &dyn Store, to: &dyn Store) -> anyhow::Result<Seq> {
     let (mut turn, page) = to.lock(Ledger::JOURNAL, Seq::MAX)?;
     ensure!(page.end == 0, "another process wrote to the new store meanwhile");
     let (mut entries, mut parcel, mut bytes) = (0, Vec::new(), 0);
+    // A copy keeps its format, so that the release that wrote the journal can still open it.
+    let mut own_format = FIRST_FORMAT;
     for batch in Scan::new(from, Ledger::JOURNAL, 0) {
         let batch = batch.context("cannot read the journal")?;
         (entries, bytes) = (batch.last_seq, bytes + batch.entries.len());
+        if let Some(Mark::Format { format }) = Mark::of(&batch)? {
+            own_format = format;
+        }
         parcel.push(batch);
         if bytes >= PARCEL {
             turn.append(&std::mem::take(&mut parcel))?;
             bytes = 0;
         }
     }
+    turn.set_format(own_format)?;
     match turn.commit(&parcel) {
         Ok(()) => Ok(entries),
         Err(CommitError::Failed(error)) => bail!(error),

@@ -78,7 +78,7 @@ impl Batch {
 
     pub fn events<'a, E: Deserialize<'a>>(&'a self) -> Result<Vec<E>, StoreError> {
         let events: Vec<E> = serde_json::from_str(&self.entries)
-            .map_err(|error| self.damaged(&format!("cannot be read ({error})")))?;
+            .map_err(|error| StoreError::unreadable(self.first_seq, &error))?;
         if events.len() as u64 != (self.last_seq + 1).saturating_sub(self.first_seq) {
             return Err(self.damaged("are miscounted"));
         }

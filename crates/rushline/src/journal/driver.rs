@@ -6,11 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rushline_ledger::{Millis, Seq};
+use rushline_ledger::Millis;
 
 use super::{
-    Batch, CommitError, Head, Lane, Machine, Page, Store, StoreError, scan::PAGE_SPAN, snapshot,
-    stats::Stats,
+    Batch, CommitError, FORMAT, Lane, Machine, Page, Store, StoreError, replica::Replica,
+    scan::PAGE_SPAN, snapshot, stats::Stats,
 };
 
 /// How often one turn starts again, after a replaced tail or a commit that was not stored.
@@ -39,18 +39,6 @@ pub enum Failure {
     OutcomeUnknown(StoreError),
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Replica<M> {
-    pub machine: M,
-    pub head: Head,
-    /// The store's clock when it was last read, and never earlier than the last turn.
-    pub now: Millis,
-    /// Where the last snapshot known was taken, its size, and the size of the entries since.
-    pub snapshot: Seq,
-    pub snapshot_bytes: u64,
-    pub tail_bytes: u64,
-}
-
 /// How the copy in memory stands to the store.
 enum Memory<M> {
     Sound,
@@ -71,7 +59,7 @@ impl<M: Machine> Driver<M> {
     }
 
     pub(super) fn unloaded(store: Arc<dyn Store>, stats: Stats) -> Self {
-        Self { store, copy: Replica::default(), memory: Memory::Stale, current_at: None, stats }
+        Self { store, copy: Replica::empty(), memory: Memory::Stale, current_at: None, stats }
     }
 
     /// The state as of the last [`Self::catch_up`] or [`Self::write`] that succeeded.
@@ -99,8 +87,8 @@ impl<M: Machine> Driver<M> {
     /// Stores a snapshot of the present state, here and now.
     pub fn snapshot(&mut self) -> Result<(), StoreError> {
         self.catch_up()?;
-        let Replica { machine, head, .. } = &self.copy;
-        snapshot::save(&*self.store, machine.clone(), *head, head.seq).map(drop)
+        let copy = Replica { snapshot: self.copy.head.seq, ..self.copy.clone() };
+        snapshot::save(&*self.store, copy).map(drop)
     }
 
     /// Replays what other processes have appended, without taking the lock.
@@ -161,21 +149,25 @@ impl<M: Machine> Driver<M> {
         }
         self.current_at = None;
         let store = self.store.clone();
-        let (turn, page) = store.lock(M::JOURNAL, self.copy.head.seq)?;
+        let (mut turn, page) = store.lock(M::JOURNAL, self.copy.head.seq)?;
         if self.follow(&page)?.is_err() {
             return Ok(None);
         }
 
-        let Replica { machine, head, now, .. } = &mut self.copy;
         let memory = std::mem::replace(&mut self.memory, Memory::Stale);
-        machine.settle(*now);
-        let result = decide(machine, *now);
-        let batches = Batch::seal(*head, *now, machine.take_events())?;
+        let is_old_format = self.copy.format < FORMAT;
+        let (result, batches) = match is_old_format {
+            true => self.copy.decide_in_new_format(decide)?,
+            false => self.copy.decide(decide)?,
+        };
         let Some(first) = batches.first() else {
             (self.memory, self.current_at) = (memory, Some(Instant::now()));
             return Ok(Some(result));
         };
 
+        if is_old_format {
+            turn.set_format(FORMAT)?;
+        }
         let started = Instant::now();
         let committed = turn.commit(&batches);
         self.stats.commit_seconds.observe(started.elapsed().as_secs_f64());
@@ -194,6 +186,7 @@ impl<M: Machine> Driver<M> {
             }
         }
         batches.iter().for_each(|batch| self.copy.pass(batch));
+        self.copy.format = FORMAT;
         self.stats.seq.set(self.copy.head.seq as i64);
         self.memory = Memory::Sound;
         Ok(Some(result))
@@ -254,11 +247,7 @@ impl<M: Machine> Driver<M> {
             return Err(StoreError::missing_after(head.seq));
         }
         for batch in &page.batches {
-            batch.verify_after(&self.copy.head)?;
-            for event in batch.events()? {
-                self.copy.machine.replay(&event, batch.at);
-            }
-            self.copy.pass(batch);
+            self.copy.replay(batch)?;
         }
         self.copy.now = page.now.max(self.copy.head.at);
         self.stats.seq.set(self.copy.head.seq as i64);
@@ -277,21 +266,5 @@ enum Attempt {
 impl From<StoreError> for Attempt {
     fn from(error: StoreError) -> Self {
         Self::Failed(error)
-    }
-}
-
-impl<M: Machine> Replica<M> {
-    fn from_snapshot(store: &dyn Store) -> Result<Self, StoreError> {
-        let Some(snapshot::Snapshot { machine, head, bytes }) = snapshot::load(store)? else {
-            // One that was passed over must not count as another process's fresh work.
-            let snapshot = store.snapshot_seq(M::JOURNAL)?.unwrap_or(0);
-            return Ok(Self { snapshot, ..Self::default() });
-        };
-        Ok(Self { machine, head, snapshot: head.seq, snapshot_bytes: bytes, ..Self::default() })
-    }
-
-    fn pass(&mut self, batch: &Batch) {
-        self.head = batch.head();
-        self.tail_bytes += batch.entries.len() as u64;
     }
 }

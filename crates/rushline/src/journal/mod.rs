@@ -8,8 +8,10 @@ mod backup;
 mod batch;
 mod driver;
 mod location;
+mod mark;
 mod postgres;
 mod queue;
+mod replica;
 mod scan;
 mod snapshot;
 mod sqlite;
@@ -24,6 +26,7 @@ pub use backup::{back_up, copy, ensure_empty, open_backup};
 pub use batch::{Batch, Hash, Head};
 pub use driver::{Driver, Failure};
 pub use location::Location;
+pub use mark::Mark;
 pub use postgres::{Postgres, PostgresUrl};
 pub use queue::{Journal, QUEUE_LIMIT, Unavailable};
 pub use scan::{Entry, Scan, verify};
@@ -31,8 +34,9 @@ pub use snapshot::{Snapshot, load as load_snapshot};
 pub use sqlite::Sqlite;
 pub use store::{Anchor, CommitError, IfAbsent, Lane, Page, Store, StoreError, Turn};
 
-/// The version of what is stored. A store with a higher one is refused.
-pub const FORMAT: u32 = 1;
+/// The version of what is stored. A higher one is refused, and a lower one is raised by the first
+/// turn that stores anything. A release that adds a type, a field or a value must raise this.
+pub const FORMAT: u32 = 2;
 
 /// State that changes only by events. Snapshots are written from clones, so cloning must be cheap.
 pub trait Machine: Clone + Default + Send + Serialize + DeserializeOwned + 'static {
@@ -40,12 +44,15 @@ pub trait Machine: Clone + Default + Send + Serialize + DeserializeOwned + 'stat
 
     /// The name of its journal in the store.
     const JOURNAL: &'static str;
-    /// Raised whenever the serialised state changes shape. Other snapshots are passed over.
+    /// Raised whenever the serialised state changes shape. With a history, other snapshots are
+    /// passed over. Without one they are all there is, so every earlier layout must still be read.
     const SNAPSHOT_LAYOUT: u32;
     /// Whether entries are kept once a snapshot covers them.
     const KEEPS_HISTORY: bool;
 
     fn replay(&mut self, event: &Self::Event, at: Millis);
+    /// Takes the place of [`Self::replay`] for an entry that is not one of its events.
+    fn replay_mark(&mut self, _mark: &Mark, _at: Millis) {}
     /// Decides whatever is due. Called first in each turn.
     fn settle(&mut self, now: Millis);
     fn wake_at(&self) -> Option<Millis>;
@@ -57,11 +64,18 @@ impl Machine for Ledger {
     type Event = Event;
 
     const JOURNAL: &'static str = "ledger";
-    const SNAPSHOT_LAYOUT: u32 = 2;
+    const SNAPSHOT_LAYOUT: u32 = 3;
     const KEEPS_HISTORY: bool = true;
 
     fn replay(&mut self, event: &Event, at: Millis) {
         self.replay(event, at);
+    }
+
+    fn replay_mark(&mut self, mark: &Mark, at: Millis) {
+        let event = match *mark {
+            Mark::Format { format } => Event::Format { format },
+        };
+        self.replay(&event, at);
     }
 
     fn settle(&mut self, now: Millis) {

@@ -24,6 +24,8 @@ pub enum Unavailable {
          Send the same request again."
     )]
     OutcomeUnknown,
+    #[error("A newer release has written to the store. Nothing was changed; upgrade this node.")]
+    Outdated,
 }
 
 /// Runs commands on a machine, many to a commit, in the order that they arrive.
@@ -55,8 +57,8 @@ pub(super) struct Queue<M> {
 pub(super) struct Waiting<J: ?Sized> {
     pub jobs: Vec<Box<J>>,
     pub commands: usize,
-    /// While set, new jobs are refused at once.
-    pub is_down: bool,
+    /// While set, new jobs get this at once.
+    pub refusal: Option<Unavailable>,
 }
 
 pub(super) trait Write<M>: Send {
@@ -131,6 +133,11 @@ impl<M: Machine> Journal<M> {
         self.shared.queue.lock().writes.commands >= QUEUE_LIMIT
     }
 
+    /// Whether this release can no longer read the store.
+    pub fn is_outdated(&self) -> bool {
+        self.shared.queue.lock().reads.refusal == Some(Unavailable::Outdated)
+    }
+
     pub fn store(&self) -> &Arc<dyn Store> {
         &self.store
     }
@@ -184,12 +191,12 @@ async fn wait<R>(
 
 impl<J: ?Sized> Waiting<J> {
     fn new() -> Self {
-        Self { jobs: Vec::new(), commands: 0, is_down: false }
+        Self { jobs: Vec::new(), commands: 0, refusal: None }
     }
 
     fn push(&mut self, job: Box<J>, commands: usize) -> Result<(), Unavailable> {
-        if self.is_down {
-            return Err(Unavailable::StoreDown);
+        if let Some(why) = self.refusal {
+            return Err(why);
         }
         if self.commands >= QUEUE_LIMIT {
             return Err(Unavailable::Busy);
@@ -213,6 +220,7 @@ impl<M, R: Send, F: FnMut(&mut M, Millis) -> R + Send> Write<M> for Job<F, R> {
     fn answer(self: Box<Self>, stored: Result<(), Unavailable>) {
         let result = match self.decided {
             Some(decided) => stored.map(|()| decided),
+            None if stored == Err(Unavailable::Outdated) => Err(Unavailable::Outdated),
             None => Err(Unavailable::StoreDown),
         };
         // The client may have left.

@@ -6,7 +6,7 @@ use rushline_ledger::{Millis, Seq};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::{Batch, Head, Lane, Store, StoreError};
+use super::{Batch, Head, Lane, Mark, Store, StoreError};
 
 /// A few megabytes of entries.
 pub(super) const PAGE_SPAN: u64 = 16_384;
@@ -85,6 +85,7 @@ impl<'a> Scan<'a> {
         };
         let batch = self.page.next().ok_or_else(|| StoreError::missing_after(head.seq))?;
         batch.verify_after(&head)?;
+        Mark::of(&batch)?;
         self.head = Some(batch.head());
         Ok(Some(batch))
     }

@@ -2,17 +2,25 @@
 
 use std::io;
 
-use rushline_ledger::Seq;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Head, Lane, Machine, Store, StoreError};
+use super::{FORMAT, Head, Lane, Machine, Store, StoreError, mark::FIRST_FORMAT, replica::Replica};
 
 const CHECKSUM: usize = blake3::OUT_LEN;
 
+#[derive(Deserialize)]
 pub struct Snapshot<M> {
-    pub machine: M,
     pub head: Head,
+    pub machine: M,
+    /// The journal's format at `head`.
+    #[serde(default = "first_format")]
+    pub format: u32,
+    #[serde(skip)]
     pub bytes: u64,
+}
+
+fn first_format() -> u32 {
+    FIRST_FORMAT
 }
 
 /// The newest snapshot, if it is whole and belongs to this journal.
@@ -24,13 +32,23 @@ pub fn load<M: Machine>(store: &dyn Store) -> Result<Option<Snapshot<M>>, StoreE
     };
     let body =
         bytes.split_last_chunk::<CHECKSUM>().filter(|(body, sum)| blake3::hash(body) == **sum);
-    let Some((body, _)) = body else { return passed_over("is damaged") };
-    let Some(body) = body.strip_prefix(&M::SNAPSHOT_LAYOUT.to_le_bytes()) else {
-        return passed_over("is from another release");
+    let Some((layout, body)) = body.and_then(|(body, _)| body.split_first_chunk()) else {
+        return passed_over("is damaged");
     };
-    let Ok((head, machine)) = rmp_serde::from_slice::<(Head, M)>(body) else {
-        return passed_over("cannot be read");
+    let oldest = if M::KEEPS_HISTORY { M::SNAPSHOT_LAYOUT } else { 0 };
+    let is_known = (oldest..=M::SNAPSHOT_LAYOUT).contains(&u32::from_le_bytes(*layout));
+    let snapshot = match is_known.then(|| rmp_serde::from_slice::<Snapshot<M>>(body)) {
+        Some(Ok(Snapshot { format, .. })) if format > FORMAT => {
+            return Err(StoreError::newer(format));
+        }
+        Some(Ok(snapshot)) => Snapshot { bytes: bytes.len() as u64, ..snapshot },
+        _ if M::KEEPS_HISTORY => return passed_over("is from another release"),
+        _ => {
+            let what = format!("the snapshot of its `{}` journal cannot be read", M::JOURNAL);
+            return Err(StoreError::Newer(what));
+        }
     };
+    let head = snapshot.head;
     let page = store.read(Lane::Turns, M::JOURNAL, head.seq, 0)?;
     if page.end < head.seq {
         // A snapshot is written after its entries, so these were once there.
@@ -39,22 +57,26 @@ pub fn load<M: Machine>(store: &dyn Store) -> Result<Option<Snapshot<M>>, StoreE
     if page.start() != head {
         return passed_over("is of another history");
     }
-    Ok(Some(Snapshot { machine, head, bytes: bytes.len() as u64 }))
+    Ok(Some(snapshot))
 }
 
-/// Stores a snapshot unless another process has stored one since `known`, and gives its size.
+/// Stores a snapshot unless another process has stored one since the last that `copy` knows of,
+/// and gives its size.
 pub(super) fn save<M: Machine>(
     store: &dyn Store,
-    machine: M,
-    head: Head,
-    known: Seq,
+    copy: Replica<M>,
 ) -> Result<Option<u64>, StoreError> {
+    let Replica { machine, head, format, snapshot: known, .. } = copy;
+    // Until the format is raised, an older release may need the snapshot that is there.
+    if !M::KEEPS_HISTORY && format < FORMAT {
+        return Ok(None);
+    }
     let stored = store.snapshot_seq(M::JOURNAL)?;
     let halfway = known.midpoint(head.seq);
     if stored.is_some_and(|seq| seq > halfway) {
         return Ok(None);
     }
-    let mut bytes = encode(M::SNAPSHOT_LAYOUT, (head, machine))
+    let mut bytes = encode(M::SNAPSHOT_LAYOUT, (head, machine, format))
         .map_err(|error| StoreError::Unavailable(error.to_string()))?;
     bytes.extend(blake3::hash(&bytes).as_bytes());
     // A restore or a failover may have taken these entries away in the meantime.

@@ -9,6 +9,7 @@ use crate::clock;
 /// time, and must not be made from async code.
 pub trait Store: Send + Sync {
     /// The batches that start within `span` entries after `after`, without taking the lock.
+    /// Like [`Self::lock`], it fails once the store's format number is newer than [`FORMAT`].
     fn read(&self, lane: Lane, journal: &str, after: Seq, span: u64) -> Result<Page, StoreError>;
 
     /// Takes the write lock, and then reads the clock and everything after `after`.
@@ -35,6 +36,9 @@ pub trait Store: Send + Sync {
 pub trait Turn {
     /// Adds batches ahead of [`Self::commit`], for more than fits in memory at once.
     fn append(&mut self, batches: &[Batch]) -> Result<(), StoreError>;
+
+    /// Sets the store's format number, as part of this turn.
+    fn set_format(&mut self, format: u32) -> Result<(), StoreError>;
 
     /// Adds these batches and makes the whole turn durable.
     fn commit(self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError>;
@@ -80,11 +84,8 @@ pub enum StoreError {
          try:   deleting the rows with journal = '{0}' from `snapshots` and `batches`, to start it afresh"
     )]
     Forgotten(&'static str),
-    #[error(
-        "it is from a newer release: its format is {0}, and this release reads up to {FORMAT}\n\
-         try:   upgrading rushline"
-    )]
-    Newer(u32),
+    #[error("it is from a newer release: {0}\ntry:   an upgrade of rushline, on every node")]
+    Newer(String),
 }
 
 #[derive(Debug)]
@@ -109,6 +110,16 @@ impl Page {
 }
 
 impl StoreError {
+    pub(super) fn newer(format: u32) -> Self {
+        Self::Newer(format!("its format is {format}, and this release reads up to {FORMAT}"))
+    }
+
+    /// For entries that match their hash. If they are JSON at all, a newer release wrote them.
+    pub fn unreadable(from: Seq, error: &serde_json::Error) -> Self {
+        let what = format!("an entry from number {from} on cannot be read ({error})");
+        if error.is_data() { Self::Newer(what) } else { Self::Damaged(what) }
+    }
+
     pub(super) fn missing_after(seq: Seq) -> Self {
         Self::Damaged(format!("entries are missing after number {seq}"))
     }
@@ -123,6 +134,15 @@ impl StoreError {
 impl From<std::io::Error> for StoreError {
     fn from(error: std::io::Error) -> Self {
         Self::Unavailable(error.to_string())
+    }
+}
+
+/// Accepts the format numbers that this release can read.
+pub(super) fn check_format(number: i64) -> Result<(), StoreError> {
+    match u32::try_from(number) {
+        Ok(1..=FORMAT) => Ok(()),
+        Ok(format @ 1..) => Err(StoreError::newer(format)),
+        _ => Err(StoreError::Foreign),
     }
 }
 

@@ -26,8 +26,8 @@ pub(super) struct Worker<M> {
     writes: Vec<Box<dyn Write<M>>>,
     reads: Vec<Box<dyn Read<M>>>,
     is_down: bool,
-    /// Whether the log's last word on the store is that it failed.
-    has_complained: bool,
+    /// How the store failed, if that is the log's last word on it.
+    complaint: Option<Unavailable>,
     saving: Option<JoinHandle<Option<u64>>>,
     /// Spreads out the snapshots of nodes that started together.
     patience_percent: u64,
@@ -52,7 +52,7 @@ impl<M: Machine> Worker<M> {
             writes: Vec::new(),
             reads: Vec::new(),
             is_down: false,
-            has_complained: false,
+            complaint: None,
             saving: None,
             patience_percent: rand::random_range(80..=100),
         }
@@ -149,10 +149,10 @@ impl<M: Machine> Worker<M> {
         })?;
         if std::mem::take(&mut self.is_down) {
             let mut queue = self.shared.queue.lock();
-            (queue.writes.is_down, queue.reads.is_down) = (false, false);
+            (queue.writes.refusal, queue.reads.refusal) = (None, None);
             self.shared.stats.store_up.set(1);
         }
-        if !self.writes.is_empty() && std::mem::take(&mut self.has_complained) {
+        if !self.writes.is_empty() && self.complaint.take().is_some() {
             tracing::info!(journal = M::JOURNAL, "the store takes writes again");
         }
         self.writes.drain(..).for_each(|job| job.answer(Ok(())));
@@ -161,33 +161,37 @@ impl<M: Machine> Worker<M> {
 
     fn answer_reads(&mut self) {
         if self.is_down {
-            self.shared.queue.lock().reads.is_down = false;
+            self.shared.queue.lock().reads.refusal = None;
         }
         let state = (self.driver.machine(), self.driver.now());
         self.reads.drain(..).for_each(|job| job.answer(Ok(state)));
     }
 
     fn fail(&mut self, failure: &Failure, reads_too: bool) {
-        if !std::mem::replace(&mut self.has_complained, true) {
+        let refusal = match failure {
+            Failure::Store(StoreError::Newer(_)) => Unavailable::Outdated,
+            _ => Unavailable::StoreDown,
+        };
+        if self.complaint.replace(refusal) != Some(refusal) {
             tracing::error!(journal = M::JOURNAL, error = %failure, "the store is down");
         }
         self.is_down = true;
         self.shared.stats.store_up.set(0);
         let mut queue = self.shared.queue.lock();
-        queue.writes.is_down = true;
+        queue.writes.refusal = Some(refusal);
         queue.writes.move_to(&mut self.writes);
         if reads_too {
-            queue.reads.is_down = true;
+            queue.reads.refusal = Some(refusal);
             queue.reads.move_to(&mut self.reads);
         }
         drop(queue);
         let why = match failure {
-            Failure::Store(_) => Unavailable::StoreDown,
+            Failure::Store(_) => refusal,
             Failure::OutcomeUnknown(_) => Unavailable::OutcomeUnknown,
         };
         self.writes.drain(..).for_each(|job| job.answer(Err(why)));
         if reads_too {
-            self.reads.drain(..).for_each(|job| job.answer(Err(Unavailable::StoreDown)));
+            self.reads.drain(..).for_each(|job| job.answer(Err(refusal)));
         }
     }
 
@@ -209,10 +213,10 @@ impl<M: Machine> Worker<M> {
         {
             return;
         }
-        let (machine, head, known) = (copy.machine.clone(), copy.head, copy.snapshot);
-        (copy.snapshot, copy.tail_bytes) = (head.seq, 0);
+        let saved = copy.clone();
+        (copy.snapshot, copy.tail_bytes) = (copy.head.seq, 0);
         let save = move || {
-            snapshot::save(&*store, machine, head, known).unwrap_or_else(|error| {
+            snapshot::save(&*store, saved).unwrap_or_else(|error| {
                 tracing::warn!(journal = M::JOURNAL, %error, "could not save a snapshot");
                 None
             })

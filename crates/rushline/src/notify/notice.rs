@@ -10,6 +10,7 @@ const LONGEST_STRIDE: u64 = 200_000;
 
 /// Also a webhook's body.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Notice {
     #[serde(rename = "type")]
     pub kind: Kind,

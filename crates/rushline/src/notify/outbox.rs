@@ -15,6 +15,7 @@ const FIRST_RETRY_MS: i64 = 1000;
 const LONGEST_RETRY_MS: i64 = 30 * 60 * 1000;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Outbox {
     trays: BTreeMap<String, Tray>,
     #[serde(skip)]
@@ -22,6 +23,7 @@ pub struct Outbox {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Tray {
     /// The last entry of the ledger's journal whose notices were put in.
     pub cursor: Seq,
@@ -31,6 +33,7 @@ pub struct Tray {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Waiting {
     notice: Arc<Notice>,
     failures: u32,
@@ -39,6 +42,7 @@ struct Waiting {
 
 /// What one node has done on one channel since its last round. Each round renews its lease.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Round {
     pub channel: String,
     pub node: u64,

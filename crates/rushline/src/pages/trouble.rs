@@ -124,7 +124,7 @@ impl From<Denied> for Trouble {
 impl From<Unavailable> for Trouble {
     fn from(why: Unavailable) -> Self {
         match why {
-            Unavailable::Busy | Unavailable::StoreDown => Self::Busy,
+            Unavailable::Busy | Unavailable::StoreDown | Unavailable::Outdated => Self::Busy,
             Unavailable::OutcomeUnknown => Self::OutcomeUnknown,
         }
     }

@@ -44,7 +44,7 @@ impl Stage {
         let (key, secret) = new_key(&format!("{BY}-{:08x}", rand::random::<u32>()), Role::Backend);
         driver.write(|ledger, now| {
             ledger.edit(BY, &edit, now)?;
-            ledger.create_key(key.clone(), now)
+            ledger.create_key(BY, key.clone(), now)
         })??;
 
         // With an origin, the room stands in front of that and not of the seats.

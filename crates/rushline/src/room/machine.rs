@@ -24,8 +24,8 @@ impl Machine for Line {
 
     fn settle(&mut self, Millis(now): Millis) {
         match self.busy_at().map(|last| now - last) {
-            Some(silence) if OUTAGE.contains(&silence) => self.record(Event::Interrupted, now),
-            Some(HEARTBEAT..) => self.record(Event::Tick, now),
+            Some(silence) if OUTAGE.contains(&silence) => self.record(Event::Interrupted {}, now),
+            Some(HEARTBEAT..) => self.record(Event::Tick {}, now),
             _ => {}
         }
         self.settle(now, rand::random);

@@ -1,7 +1,7 @@
 //! `/healthz`, `/readyz` and `/metrics`. None of them waits for the store.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicBool, Ordering},
 };
 
@@ -15,22 +15,28 @@ use http::{StatusCode, Uri, header};
 use parking_lot::RwLock;
 use prometheus_client::{encoding::text::encode, registry::Registry};
 
-use crate::{problem::Problem, proxy::Proxy};
+use crate::{desk::Desk, problem::Problem, proxy::Proxy};
 
 pub(super) struct Health {
     is_ready: AtomicBool,
     registry: RwLock<Registry>,
     proxy: Proxy,
+    /// The ledger, on a node that is of no use without it.
+    desk: OnceLock<Desk>,
 }
 
 impl Health {
     pub fn new(proxy: Proxy) -> Self {
         let registry = RwLock::new(Registry::with_prefix("rushline"));
-        Self { is_ready: AtomicBool::new(false), registry, proxy }
+        Self { is_ready: AtomicBool::new(false), registry, proxy, desk: OnceLock::new() }
     }
 
     pub fn register(&self, add_metrics: impl FnOnce(&mut Registry)) {
         add_metrics(&mut self.registry.write());
+    }
+
+    pub fn depend_on(&self, desk: &Desk) {
+        self.desk.get_or_init(|| desk.clone());
     }
 
     pub fn set_ready(&self, is_ready: bool) {
@@ -52,6 +58,8 @@ async fn ready(State(health): State<Arc<Health>>, uri: Uri) -> Result<&'static s
     let is_strict = parameters.any(|parameter| parameter.split('=').next() == Some("strict"));
     let (code, detail) = if !health.is_ready.load(Ordering::Relaxed) {
         ("not_ready", "This node is loading or draining.")
+    } else if health.desk.get().is_some_and(|desk| desk.journal().is_outdated()) {
+        ("not_ready", "A newer release has written to the store; upgrade this node.")
     } else if is_strict && health.proxy.has_full_queue() {
         ("busy", "A queue in front of the origin is full.")
     } else {

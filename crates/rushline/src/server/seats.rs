@@ -139,6 +139,9 @@ impl Seats {
         let (desk, sign_in) = (api.desk.clone(), identity::routes(&self.config, api.clone())?);
         self.notifier.start(&desk);
         self.health.register(|registry| desk.register_metrics(registry));
+        if self.proxy.site().is_none() {
+            self.health.depend_on(&desk);
+        }
         self.console.open(api.clone());
         let keyed = api::routes().with_state(api.clone());
         let whole = (keyed.clone().merge(sign_in))

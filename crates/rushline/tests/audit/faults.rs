@@ -227,6 +227,7 @@ fn a_changed_or_missing_entry_is_caught() {
 #[test]
 fn a_snapshot_that_differs_from_the_journal_is_caught() {
     let site = with_waitlist().site();
+    site.key("viewer");
     let mut driver = site.driver();
     // Replaying changes the state in memory, and stores nothing.
     let unrecorded = Event::Decision(granted("Z", "X"));

@@ -28,7 +28,7 @@ fn a_refusal_is_a_problem_that_names_the_item_rule_and_value() {
     assert_eq!(reply.headers["content-type"], "application/problem+json");
     let expected = json!({
         "status": 409, "title": "Conflict", "code": "full", "item": "x", "capacity": 1, "free": 0,
-        "seq": 4, "detail": "x is full: its capacity is 1.",
+        "seq": 5, "detail": "x is full: its capacity is 1.",
     });
     assert_eq!(reply.json, expected);
     assert_eq!(
@@ -266,7 +266,7 @@ fn the_feed_gives_every_entry_once_whatever_the_page_size() {
         }
         assert_eq!(
             (after, &last["type"], &last["person"]),
-            (2502, &json!("decision"), &json!("a"))
+            (2503, &json!("decision"), &json!("a"))
         );
         assert!(last["at"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
     }

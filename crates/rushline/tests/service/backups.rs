@@ -17,7 +17,7 @@ fn a_backup_taken_while_serving_restores_seats_keys_and_idempotency_keys() {
     let (backup, unread) = (backup.to_str().unwrap(), std::fs::read(&backup).unwrap());
 
     let elsewhere = Site::new();
-    assert!(elsewhere.ok(&["restore", backup, "--dry-run"]).starts_with("Would restore 3 entries"));
+    assert!(elsewhere.ok(&["restore", backup, "--dry-run"]).starts_with("Would restore 4 entries"));
     assert!(!elsewhere.path("rushline.db").exists());
     elsewhere.ok(&["restore", backup]);
 
@@ -72,7 +72,7 @@ fn a_store_that_cannot_be_trusted_is_refused_by_name_and_left_as_it_is() {
         }),
         ("damaged", |site| {
             site.driver().snapshot().unwrap();
-            run_sql(site, "rushline.db", "DELETE FROM batches WHERE first_seq = 2");
+            run_sql(site, "rushline.db", "DELETE FROM batches WHERE first_seq = 3");
         }),
     ];
     for (why, harm) in table {

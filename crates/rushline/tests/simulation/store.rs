@@ -100,6 +100,10 @@ impl Turn for Locked<'_> {
         Ok(())
     }
 
+    fn set_format(&mut self, _: u32) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     fn commit(mut self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError> {
         self.append(batches).map_err(CommitError::Failed)?;
         let Self(mut contents, turn) = *self;

@@ -209,7 +209,8 @@ fn obey(ledger: &mut Ledger, command: &Command, now: Millis) -> Option<Answer> {
             let key =
                 Key { name: number.to_string().into(), role: Role::Backend, hash: [*number; 32] };
             let name = key.name.clone();
-            ledger.create_key(key, now).or_else(|_| ledger.revoke_key(&name, now)).unwrap();
+            let created = ledger.create_key("staff", key, now);
+            created.or_else(|_| ledger.revoke_key("staff", &name, now)).unwrap();
         }
     }
     None

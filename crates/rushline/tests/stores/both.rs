@@ -116,11 +116,12 @@ fn a_scan_starts_anywhere_even_within_a_large_turn(place: &Place) {
     let mut driver = place.driver::<Kept>();
     driver.write(|tally, _| (1..=25_000).map(|number| tally.add(&word(number))).count()).unwrap();
 
-    for after in [0, 1000, 1500, 24_999, 25_000, u64::MAX] {
+    // The format entry is number 1.
+    for after in [1, 1001, 1500, 25_000, 25_001, u64::MAX] {
         let entries = Scan::new(&**driver.store(), "kept", after).entries::<String>();
         let found = entries.map(Result::unwrap).map(|entry| (entry.seq, entry.event));
         assert!(
-            found.eq((after.saturating_add(1)..=25_000).map(|seq| (seq, word(seq)))),
+            found.eq((after.saturating_add(1)..=25_001).map(|seq| (seq, word(seq - 1)))),
             "{after}"
         );
     }
@@ -138,7 +139,7 @@ fn a_snapshot_spares_replaying_and_replaces_older_ones(place: &Place) {
     let fresh = place.driver::<Kept>();
     assert!(fresh.machine().words == driver.machine().words);
     assert_eq!(fresh.machine().replayed, 1);
-    assert_eq!(place.sql("SELECT DISTINCT seq FROM snapshots"), "2");
+    assert_eq!(place.sql("SELECT DISTINCT seq FROM snapshots"), "3");
     place.sql("DELETE FROM snapshots WHERE part = 1");
     assert_eq!(place.driver::<Kept>().machine().replayed, 3);
 }
@@ -172,7 +173,7 @@ fn a_brief_journal_is_cut_behind_its_snapshot_and_laggards_reload(place: &Place)
     say(&mut place.driver::<Kept>(), "k");
     cut_twice(place);
 
-    assert_eq!(place.sql("SELECT min(first_seq) FROM batches WHERE journal = 'brief'"), "3");
+    assert_eq!(place.sql("SELECT min(first_seq) FROM batches WHERE journal = 'brief'"), "4");
     say(&mut laggard, "f");
     for driver in [&mut laggard, &mut unstarted, &mut place.driver()] {
         assert_eq!((heard(driver).as_str(), driver.replaced_tails()), ("a b c d e f", 0));
@@ -195,7 +196,7 @@ fn a_brief_journal_without_its_snapshot_says_how_to_start_afresh(place: &Place) 
 fn a_replaced_tail_is_noticed_even_at_the_same_length(place: &Place) {
     let mut driver = place.driver::<Kept>();
     say(&mut driver, "a b c");
-    place.sql("DELETE FROM batches WHERE first_seq > 1");
+    place.sql("DELETE FROM batches WHERE first_seq > 2");
     say(&mut place.driver::<Kept>(), "x y");
 
     say(&mut driver, "d");
@@ -230,8 +231,8 @@ fn an_absent_foreign_or_newer_store_is_refused(place: &Place) {
     place.sql("DROP TABLE theirs");
 
     place.open();
-    place.either("PRAGMA user_version = 2", "UPDATE rushline_format SET version = 2");
-    assert!(matches!(place.refusal::<Kept>(), StoreError::Newer(2)));
+    place.either("PRAGMA user_version = 3", "UPDATE rushline_format SET version = 3");
+    assert!(matches!(place.refusal::<Kept>(), StoreError::Newer(_)));
 }
 
 fn short_history(place: &Place) -> Driver<Ledger> {
@@ -261,27 +262,27 @@ fn the_views_show_decisions_and_seats(place: &Place) {
     let driver = short_history(place);
 
     assert_eq!(
-        place.sql("SELECT seq, type FROM entries WHERE seq < 4"),
-        "1|item\n2|item\n3|decision"
+        place.sql("SELECT seq, type FROM entries WHERE seq < 5"),
+        "1|format\n2|item\n3|item\n4|decision"
     );
     assert_eq!(
         place.sql(
             "SELECT seq, caller, person, action, items, outcome, refusal, overrode, reason
-             FROM decisions WHERE seq < 5 ORDER BY seq"
+             FROM decisions WHERE seq < 6 ORDER BY seq"
         ),
-        "3|shop|ann|apply|[\"x\"]|granted|||\n4|shop|bo|apply|[\"x\"]|refused|full||"
+        "4|shop|ann|apply|[\"x\"]|granted|||\n5|shop|bo|apply|[\"x\"]|refused|full||"
     );
     assert_eq!(
         place.sql(
             "SELECT seq, caller, person, action, outcome, change, item, quantity, credits
              FROM changes ORDER BY seq, change DESC"
         ),
-        "3|shop|ann|apply|granted|added|x|1|3\n5|shop|ann|apply|granted|dropped|x|1|3\n\
-         5|shop|ann|apply|granted|added|y|1|3\n6|shop|ann|cancel|cancelled|dropped|y|1|3"
+        "4|shop|ann|apply|granted|added|x|1|3\n6|shop|ann|apply|granted|dropped|x|1|3\n\
+         6|shop|ann|apply|granted|added|y|1|3\n7|shop|ann|cancel|cancelled|dropped|y|1|3"
     );
     let at = place.sql("SELECT max(at) FROM changes");
     assert_eq!(Millis::from(at.parse::<jiff::Timestamp>().unwrap()), driver.now());
-    let title = place.sql("SELECT entry -> 'record' ->> 'title' FROM entries WHERE seq = 2");
+    let title = place.sql("SELECT entry -> 'record' ->> 'title' FROM entries WHERE seq = 3");
     assert!(title.ends_with(", slash \\u0000"), "{title}");
 }
 
@@ -290,7 +291,7 @@ fn a_backup_holds_the_journal_and_the_secrets(place: &Place) {
     let original = short_history(&other).store().clone();
     original.secret("cookie", [7; 32]).unwrap();
 
-    assert_eq!(journal::copy(&*original, &*place.open()).unwrap(), 6);
+    assert_eq!(journal::copy(&*original, &*place.open()).unwrap(), 7);
     journal::back_up(&*place.open(), &folder.path().join("backup")).unwrap();
 
     let (backup, _) = journal::open_backup(&folder.path().join("backup")).unwrap();

@@ -48,7 +48,7 @@ fn a_commit_in_doubt_acts_once_whether_or_not_it_arrived() {
         });
         assert_eq!((answer.unwrap(), runs), (place, runs_needed));
     }
-    assert_eq!(postgres.sql("SELECT count(*) FROM batches"), "3");
+    assert_eq!(postgres.sql("SELECT count(*) FROM batches"), "4");
 }
 
 #[test]
@@ -121,5 +121,5 @@ fn a_stricter_default_isolation_changes_nothing() {
 
     all_at_once(4, |_| say(&mut driver(&postgres.url()), &["a"; 25].join(" ")));
 
-    assert_eq!(postgres.sql("SELECT max(last_seq) FROM batches"), "100");
+    assert_eq!(postgres.sql("SELECT max(last_seq) FROM batches"), "101");
 }

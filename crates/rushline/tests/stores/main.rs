@@ -3,8 +3,11 @@
 
 mod alerts;
 mod both;
+#[path = "../support/clock.rs"]
+mod clock;
 mod connecting;
 mod faults;
+mod formats;
 mod load;
 mod locks;
 mod nodes;
@@ -12,6 +15,7 @@ mod place;
 #[path = "../support/postgres.rs"]
 mod postgres;
 mod relay;
+mod released;
 #[path = "../support/mod.rs"]
 mod support;
 mod tally;

@@ -13,7 +13,7 @@ use std::{
 
 use rushline::{
     config::Config,
-    journal::{Driver, IfAbsent, Store},
+    journal::{Batch, Driver, IfAbsent, Store},
 };
 use rushline_ledger::{CreditChoice, Credits, Edit, Item, Ledger};
 use rustix::process::{Pid, Signal, kill_process};
@@ -143,7 +143,17 @@ impl Site {
     }
 
     pub fn edit(&self, edit: &Edit) {
-        self.driver().write(|ledger, now| ledger.edit("test", edit, now)).unwrap().unwrap();
+        let mut driver = self.driver();
+        if std::env::var_os(UNDER_TEST).is_none() {
+            driver.write(|ledger, now| ledger.edit("test", edit, now)).unwrap().unwrap();
+            return;
+        }
+        // A turn would raise the format, and an older release would then fail every test for that.
+        let mut ledger = driver.machine().clone();
+        let (mut turn, page) = driver.store().lock("ledger", ledger.seq()).unwrap();
+        ledger.edit("test", edit, page.now).unwrap();
+        turn.set_format(1).unwrap();
+        turn.commit(&Batch::seal(page.start(), page.now, ledger.take_events()).unwrap()).unwrap();
     }
 
     /// Starts a server, and waits until it is ready. Several can run at once.

@@ -50,8 +50,10 @@ pub enum Sighting {
 }
 
 /// The only way in which a line changes. `places` are numbers in line.
+///
+/// Every variant has braces, without which serde would skip fields that it does not know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 #[expect(missing_docs, reason = "each variant explains its fields")]
 pub enum Event {
     /// New rules.
@@ -65,9 +67,9 @@ pub enum Event {
     /// The service went down or came back.
     Origin { node: u64, is_down: bool },
     /// The room is running.
-    Tick,
+    Tick {},
     /// The room has not been running since the event before, so that time counts against nobody.
-    Interrupted,
+    Interrupted {},
     /// Took a slot for a first request.
     Tried { ticket: Ticket },
     /// Got a pass, or used theirs.

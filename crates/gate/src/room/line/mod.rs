@@ -39,6 +39,8 @@ pub struct Ticket(pub u64);
 
 /// The state of a room. It changes only by [`Event`]s, and cloning it costs next to nothing.
 ///
+/// A later release reads what an earlier one serialised: new fields have defaults.
+///
 /// ```
 /// use rushline_gate::room::{Command, Line, Rules, Standing, Ticket};
 ///
@@ -52,6 +54,7 @@ pub struct Ticket(pub u64);
 /// assert!(matches!(copy.standing(Ticket(3), now), Standing::Waiting(it) if it.ahead == 1));
 /// ```
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Line {
     rules: Rules,
     overrides: Overrides,

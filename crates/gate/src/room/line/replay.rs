@@ -10,13 +10,13 @@ use super::{
 impl Line {
     /// Applies an event that was decided at `at`, here or elsewhere.
     pub fn replay(&mut self, event: &Event, at: Time) {
-        if !matches!(event, Event::Interrupted) {
+        if !matches!(event, Event::Interrupted {}) {
             self.advance(at);
         }
         self.at = self.at.max(at);
         let (place_clock, pass_clock) = (self.place_clock, self.pass_clock);
         match *event {
-            Event::Tick | Event::Interrupted => {}
+            Event::Tick {} | Event::Interrupted {} => {}
             Event::Configured { rules } => {
                 self.rules = rules;
                 self.awaits_draw |= rules.opens.is_some_and(|opens| time_of(opens) > at);

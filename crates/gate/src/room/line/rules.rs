@@ -8,6 +8,7 @@ use super::Time;
 
 /// The standing settings of a room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Rules {
     /// How many people may be inside at once.
     pub capacity: u32,
@@ -51,6 +52,7 @@ impl Default for Rules {
 
 /// What an operator has changed while the room runs. It outlasts new [`Rules`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Overrides {
     /// In place of [`Rules::capacity`].
     pub capacity: Option<u32>,

@@ -4,7 +4,10 @@ use rushline_ledger::{Millis, Seq};
 use tokio_postgres::{Row, types::Type};
 
 use super::{StoreError, sql::Parameter};
-use crate::journal::{Anchor, Batch, Head, Page, store::signed};
+use crate::journal::{
+    Anchor, Batch, Head, Page,
+    store::{check_format, signed},
+};
 
 pub(super) struct PageQuery<'a> {
     journal: &'a str,
@@ -13,18 +16,21 @@ pub(super) struct PageQuery<'a> {
 }
 
 impl<'a> PageQuery<'a> {
-    /// Gives the batches; the anchor, without entries; and one row with the end and the clock.
+    /// Gives one row with the end, the clock and the format; the batches; and the anchor, without
+    /// entries.
     ///
-    /// `now()` is the start of the transaction, which is before the wait for the lock.
+    /// `now()` is the start of the transaction, which is before the wait for the lock. The tables
+    /// are named in the order that `pg_restore --clean` locks them, or the two could deadlock.
     pub fn statement(schema: &str) -> String {
         format!(
-            "SELECT first_seq, last_seq, id, at_ms, hash, entries FROM {schema}.batches
- WHERE journal = $1 AND first_seq > $2 AND first_seq <= $3
-UNION ALL (SELECT first_seq, last_seq, id, at_ms, hash, NULL FROM {schema}.batches
- WHERE journal = $1 AND first_seq <= $2 ORDER BY first_seq DESC LIMIT 1)
-UNION ALL SELECT NULL,
+            "SELECT NULL::bigint,
  (SELECT last_seq FROM {schema}.batches WHERE journal = $1 ORDER BY first_seq DESC LIMIT 1),
- NULL, floor(date_part('epoch', clock_timestamp()) * 1000)::bigint, NULL, NULL"
+ NULL::bytea, floor(date_part('epoch', clock_timestamp()) * 1000)::bigint, NULL::bytea, NULL, version
+ FROM {schema}.rushline_format
+UNION ALL SELECT first_seq, last_seq, id, at_ms, hash, entries, NULL FROM {schema}.batches
+ WHERE journal = $1 AND first_seq > $2 AND first_seq <= $3
+UNION ALL (SELECT first_seq, last_seq, id, at_ms, hash, NULL, NULL FROM {schema}.batches
+ WHERE journal = $1 AND first_seq <= $2 ORDER BY first_seq DESC LIMIT 1)"
         )
     }
 
@@ -39,10 +45,11 @@ UNION ALL SELECT NULL,
 
 pub(super) fn page_of(rows: Vec<Row>) -> Result<Page, StoreError> {
     let mut page = Page { anchor: None, batches: Vec::new(), end: 0, now: Millis::default() };
+    let mut format = 0;
     for row in rows {
         let (last_seq, at) = (seq(&row, 1)?.unwrap_or(0), Millis(row.try_get(3)?));
         let Some(first_seq) = seq(&row, 0)? else {
-            (page.end, page.now) = (last_seq, at);
+            (page.end, page.now, format) = (last_seq, at, row.try_get::<_, i32>(6)?);
             continue;
         };
         let (id, hash) = (bytes(&row, 2)?, bytes(&row, 4)?);
@@ -55,6 +62,7 @@ pub(super) fn page_of(rows: Vec<Row>) -> Result<Page, StoreError> {
             }
         }
     }
+    check_format(format.into())?;
     page.batches.sort_unstable_by_key(|batch| batch.first_seq);
     Ok(page)
 }

@@ -7,7 +7,7 @@ use super::{
     link::Link,
     sql::{self, BEGIN, BEGIN_READ, LockKey},
 };
-use crate::journal::{FORMAT, IfAbsent, StoreError};
+use crate::journal::{FORMAT, IfAbsent, StoreError, store::check_format};
 
 const SURVEY: &str = "SELECT current_setting('server_encoding') AS encoding,
     current_setting('fsync')::boolean AS syncs,
@@ -47,11 +47,7 @@ pub(super) fn prepare(link: &mut Link, name: &str, if_absent: IfAbsent) -> Resul
     }
     let query = format!("SELECT version FROM \"{name}\".rushline_format");
     let rows = link.start(async |db| sql::alone(db, BEGIN_READ, &query, &[]).await)?;
-    match rows.first().and_then(|row| u32::try_from(row.try_get::<_, i32>(0).ok()?).ok()) {
-        Some(FORMAT) => Ok(()),
-        Some(format) if format > FORMAT => Err(StoreError::Newer(format)),
-        _ => Err(StoreError::Foreign),
-    }
+    check_format(rows.first().and_then(|row| row.try_get::<_, i32>(0).ok()).unwrap_or(0).into())
 }
 
 async fn create(db: &Client, name: &str) -> Result<(), tokio_postgres::Error> {

@@ -13,7 +13,9 @@ use super::{
     page::{PageQuery, page_of},
     sql::{self, BEGIN, BEGIN_READ, LockKey},
 };
-use crate::journal::{Batch, CommitError, Page, StoreError, Turn, batch::PARCEL, store::signed};
+use crate::journal::{
+    Batch, CommitError, FORMAT, Page, StoreError, Turn, batch::PARCEL, store::signed,
+};
 
 /// How long to go on asking for a lock whose holder is alive.
 const LOCK_PATIENCE: Duration = Duration::from_secs(4);
@@ -28,7 +30,7 @@ WHERE locktype = 'advisory' AND granted AND classid = $1 AND objid = $2 AND objs
 
 pub(super) struct PostgresTurn<'a> {
     held: Held<'a>,
-    insert: &'a str,
+    store: &'a Postgres,
     journal: String,
 }
 
@@ -63,7 +65,7 @@ SELECT $1, unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7
                 Ok(rows) => {
                     link.turn_used_at = Some(Instant::now());
                     drop(link);
-                    let turn = Self { held, insert: &store.insert, journal: journal.into() };
+                    let turn = Self { held, store, journal: journal.into() };
                     return Ok((turn, page_of(rows)?));
                 }
                 Err(fault) if fault.is(&SqlState::LOCK_NOT_AVAILABLE) => {
@@ -101,7 +103,7 @@ SELECT $1, unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7
             (&column(batches, |batch| &batch.hash[..]), Type::BYTEA_ARRAY),
             (&column(batches, |batch| &batch.entries[..]), Type::TEXT_ARRAY),
         ];
-        db.execute_typed(self.insert, &columns).await.map(drop)
+        db.execute_typed(&self.store.insert, &columns).await.map(drop)
     }
 
     /// Sends all but the last parcel, each within its own time limit, and gives that one back.
@@ -127,6 +129,15 @@ impl Turn for PostgresTurn<'_> {
     fn append(&mut self, batches: &[Batch]) -> Result<(), StoreError> {
         let last = self.send_most(batches)?;
         Ok(self.send(async |db| self.insert(db, last).await)?)
+    }
+
+    fn set_format(&mut self, format: u32) -> Result<(), StoreError> {
+        // A newer release may be raising it under another journal's lock.
+        let update = format!(
+            "UPDATE {}.rushline_format SET version = {format} WHERE version <= {FORMAT}",
+            self.store.schema
+        );
+        Ok(self.send(async |db| db.batch_execute(&update).await)?)
     }
 
     fn commit(self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError> {

@@ -12,7 +12,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ffi, params};
 use self::lock::Writing;
 use super::{
     Anchor, Batch, CommitError, Head, Lane, Page, Store, StoreError, Turn,
-    store::{signed, snapshot_id},
+    store::{check_format, signed, snapshot_id},
 };
 use crate::clock;
 
@@ -42,7 +42,7 @@ impl Store for Sqlite {
             Lane::Side => self.side.lock(),
         };
         let one_view = db.unchecked_transaction()?;
-        Ok(read_page(&one_view, journal, after, span)?)
+        read_page(&one_view, journal, after, span)
     }
 
     fn lock(&self, journal: &str, after: Seq) -> Result<(Box<dyn Turn + '_>, Page), StoreError> {
@@ -115,6 +115,10 @@ impl Turn for SqliteTurn<'_> {
         Ok(())
     }
 
+    fn set_format(&mut self, format: u32) -> Result<(), StoreError> {
+        Ok(self.writing.0.pragma_update(None, "user_version", format)?)
+    }
+
     fn commit(mut self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError> {
         self.append(batches).map_err(CommitError::Failed)?;
         self.writing.commit().map_err(|error| {
@@ -129,7 +133,8 @@ impl Turn for SqliteTurn<'_> {
     }
 }
 
-fn read_page(db: &Connection, journal: &str, after: Seq, span: u64) -> rusqlite::Result<Page> {
+fn read_page(db: &Connection, journal: &str, after: Seq, span: u64) -> Result<Page, StoreError> {
+    check_format(db.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))?)?;
     let last_up_to = |limit: Seq| {
         db.prepare_cached(
             "SELECT first_seq, last_seq, hash, at_ms FROM batches

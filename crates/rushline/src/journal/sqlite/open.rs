@@ -14,7 +14,7 @@ use super::{
     Sqlite,
     lock::{LOCK_POLL, LOCK_POLLS, Passing},
 };
-use crate::journal::{FORMAT, IfAbsent, StoreError};
+use crate::journal::{FORMAT, IfAbsent, StoreError, store::check_format};
 
 /// "Rush" in ASCII.
 const APPLICATION_ID: i32 = 0x5275_7368;
@@ -102,10 +102,9 @@ fn open_private(path: &Path) -> std::io::Result<File> {
 fn is_blank(db: &Connection) -> Result<bool, StoreError> {
     let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                  FROM pragma_application_id, pragma_user_version";
-    match db.query_row(query, [], |row| <(i32, u32, i64)>::try_from(row))? {
+    match db.query_row(query, [], |row| <(i32, i64, i64)>::try_from(row))? {
         (0, 0, 0) => Ok(true),
-        (APPLICATION_ID, FORMAT, _) => Ok(false),
-        (APPLICATION_ID, format, _) if format > FORMAT => Err(StoreError::Newer(format)),
+        (APPLICATION_ID, format, _) => check_format(format).map(|()| false),
         _ => Err(StoreError::Foreign),
     }
 }

@@ -1,0 +1,30 @@
+//! Entries about a journal itself. Any journal can hold them, each in a batch of its own.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Batch, FORMAT, StoreError};
+
+/// The format of a journal until its first [`Mark::Format`].
+pub(super) const FIRST_FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Mark {
+    /// The entries from here on are of this format. An older release that is running stops here.
+    Format { format: u32 },
+}
+
+const OPENINGS: [&str; 1] = [r#"[{"type":"format","#];
+
+impl Mark {
+    /// The mark that `batch` holds, if any. A format that this release does not know is an error.
+    pub(super) fn of(batch: &Batch) -> Result<Option<Self>, StoreError> {
+        if !OPENINGS.iter().any(|opening| batch.entries.starts_with(opening)) {
+            return Ok(None);
+        }
+        match batch.events()?.pop() {
+            Some(Self::Format { format }) if format > FORMAT => Err(StoreError::newer(format)),
+            mark => Ok(mark),
+        }
+    }
+}
