@@ -17,6 +17,7 @@ use crate::{Body, Format, Visitor};
 
 const STATUS: &str = "/.rushline/status";
 const LEAVE: &str = "/.rushline/leave";
+const MADE_FOR: &str = "made_for=";
 const LOGO: &str = "/.rushline/logo";
 /// The rest of the path is where the visitor is going.
 const JOIN: &str = "/.rushline/join/";
@@ -67,6 +68,12 @@ impl Guard for Room {
 }
 
 impl Room {
+    /// The address to which a form gives up a pass or a place. One that was made for a person does
+    /// nothing once someone else has signed in.
+    pub fn leave_path(person: Option<&str>) -> String {
+        person.map_or(LEAVE.into(), |person| format!("{LEAVE}?{MADE_FOR}{}", tag_of(person)))
+    }
+
     /// Whether the room answers this path itself.
     pub fn owns(path: &str) -> bool {
         path.starts_with("/.rushline/")
@@ -113,6 +120,13 @@ impl Visit<'_> {
             let problem = r#"{"status":403,"code":"forbidden","title":"Forbidden","detail":"Another site cannot give up your place."}"#;
             return answer(StatusCode::FORBIDDEN, PROBLEM, problem);
         }
+        let made_for = request.uri.query().and_then(|query| query.strip_prefix(MADE_FOR));
+        if made_for
+            .is_some_and(|tag| Some(tag) != self.arrival.person.as_deref().map(tag_of).as_deref())
+        {
+            let notice = Notice::plain(State::OtherPerson, 0);
+            return self.refuse(request, &notice, Scene::ended(&notice, "/"));
+        }
         if let Some(ticket) = self.ticket()
             && self.room.keeper().decide(Command::Leave(ticket)).await.is_err()
         {
@@ -141,7 +155,16 @@ impl Visit<'_> {
             let notice = Notice::plain(State::BadLink, 0);
             return self.refuse(request, &notice, Scene::ended(&notice, "/"));
         };
+        let is_in_use = line.is_in_use(link);
         drop(line);
+        // A chat's preview or a mail scanner keeps no cookie, and must put no guest out.
+        if request.method != Method::GET {
+            return redirect(target);
+        }
+        if is_in_use && self.ticket().is_none() {
+            self.issue();
+            return by_way_of_join(request);
+        }
         let ticket = self.ticket().unwrap_or_else(|| self.issue());
         match self.room.keeper().decide(Command::Invite { link, ticket }).await {
             Ok(()) => redirect(target),
@@ -166,7 +189,7 @@ impl Visit<'_> {
 
     fn hold(&self, request: &Parts, notice: &Notice) -> Response<Body> {
         if notice.state == State::New && self.is_read && self.format == Format::Page {
-            return redirect(&format!("{}{}", JOIN.trim_end_matches('/'), target_of(request)));
+            return by_way_of_join(request);
         }
         let target = local(target_of(request));
         let scene =
@@ -204,6 +227,11 @@ pub(super) fn answer(
     response
 }
 
+/// Stands for a person in an address, which logs keep.
+fn tag_of(person: &str) -> String {
+    blake3::hash(person.as_bytes()).to_hex()[..16].into()
+}
+
 fn target_of(request: &Parts) -> &str {
     request.uri.path_and_query().map_or("/", |target| target.as_str())
 }
@@ -221,6 +249,11 @@ fn redirect(target: &str) -> Response<Body> {
     let location = HeaderValue::from_str(&local(target));
     response.headers_mut().insert(LOCATION, location.unwrap_or(HeaderValue::from_static("/")));
     response
+}
+
+/// Leads back to the same address, if the client keeps the cookie that goes with this.
+fn by_way_of_join(request: &Parts) -> Response<Body> {
+    redirect(&format!("{}{}", JOIN.trim_end_matches('/'), target_of(request)))
 }
 
 fn wrong_method(allowed: &'static str) -> Response<Body> {

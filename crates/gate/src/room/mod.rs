@@ -72,6 +72,8 @@ pub struct Arrival {
     pub language: Option<Language>,
     /// More for the waiting page, which is asked for again at each of its polls.
     pub aside: Option<Aside>,
+    /// Who is signed in and how to sign out, for every page of the room's.
+    pub account: Option<Aside>,
 }
 
 /// When someone may take a place in line.
@@ -169,6 +171,12 @@ impl Room {
     pub fn has_placed(&self, person: &str) -> bool {
         let (line, now) = self.keeper().view();
         line.standing(self.secret().ticket_of(person), now) != Standing::Outside
+    }
+
+    /// Frees the slot of an [`Arrival::person`] who has signed out. A place in line is passed over
+    /// until they are back, in any browser.
+    pub async fn sign_out(&self, person: &str) -> Result<(), Undecided> {
+        self.keeper().decide(Command::StepAway(self.secret().ticket_of(person))).await
     }
 
     /// How many requests for the site were told to wait, or when observed, would have been.

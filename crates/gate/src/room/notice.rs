@@ -22,6 +22,8 @@ pub(super) enum State {
     Inside,
     Left,
     BadLink,
+    /// A form was made for someone who is no longer signed in.
+    OtherPerson,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -95,7 +97,7 @@ impl Notice {
     pub fn refusal(&self) -> (StatusCode, &'static str) {
         match self.state {
             State::LineFull => (StatusCode::SERVICE_UNAVAILABLE, "line_full"),
-            State::BadLink => (StatusCode::FORBIDDEN, "forbidden"),
+            State::BadLink | State::OtherPerson => (StatusCode::FORBIDDEN, "forbidden"),
             _ => (StatusCode::TOO_MANY_REQUESTS, "waiting"),
         }
     }
@@ -142,6 +144,7 @@ impl Notice {
                  after `Retry-After` seconds."
             }
             State::BadLink => "This link has expired or is not whole. Ask for a new one.",
+            State::OtherPerson => "This form was made for someone who is no longer signed in.",
             _ => {
                 "Your request was not processed: it is not your turn yet. Send it again after \
                  `Retry-After` seconds, with the same pass."

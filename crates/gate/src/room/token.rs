@@ -11,6 +11,8 @@ const COOKIE_PREFIX: &str = "rushline=";
 const HEADER: HeaderName = HeaderName::from_static("rushline-pass");
 /// Cookies of one name can come from several domains and paths, but not from many.
 const MOST_TRIED: usize = 8;
+/// The parameters of a link's own that may be followed by added ones.
+const MOST_PARAMETERS: usize = 16;
 const SIGNATURE: usize = 16;
 pub(super) const LINK_PATH: &str = "/.rushline/skip/";
 
@@ -50,7 +52,7 @@ impl Secret {
         format!("{LINK_PATH}{sealed}{target}")
     }
 
-    /// The id of a link that is in force.
+    /// The id of a link that is in force. Mail and chat programs add parameters to its target.
     pub(super) fn open_link(
         &self,
         text: &str,
@@ -58,7 +60,9 @@ impl Secret {
         line: &Line,
         now: Time,
     ) -> Option<u64> {
-        let [id, expires] = unseal(&self.links, text.as_bytes(), &link_context(line, target))?;
+        let shortened = target.match_indices(['?', '&']).map(|(end, _)| &target[..end]);
+        let [id, expires] = (std::iter::once(target).chain(shortened.take(MOST_PARAMETERS + 1)))
+            .find_map(|signed| unseal(&self.links, text.as_bytes(), &link_context(line, signed)))?;
         (now < expires.cast_signed()).then_some(id)
     }
 

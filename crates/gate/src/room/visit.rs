@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, Request};
 
-use super::line::{GRACE, PROVISIONAL};
+use super::line::{FORMS_IN_GRACE, GRACE, PROVISIONAL};
 use super::notice::{Notice, State};
 use super::token::Token;
 use super::{
@@ -74,7 +74,7 @@ impl<'a> Visit<'a> {
     /// Whether a request for the site goes through.
     pub async fn ask(&mut self) -> Verdict {
         let Some(ticket) = self.ticket() else { return self.first_request().await };
-        if self.is_form && self.may_finish_form(ticket) {
+        if self.is_form && self.may_finish_form(ticket).await {
             return Verdict::Pass;
         }
         self.arrive(ticket, Purpose::Request).await.map_or(Verdict::Pass, Verdict::Wait)
@@ -125,14 +125,26 @@ impl<'a> Visit<'a> {
         Notice::of(&self.room.keeper().view().0, State::New, 1)
     }
 
-    /// Whether the form is from a page that they were given, before their pass ended.
-    fn may_finish_form(&self, ticket: Ticket) -> bool {
+    /// Whether the form is one of the first few from a page that they were given before their
+    /// pass ended. The line counts them, so that neither a copied cookie nor another node adds any.
+    async fn may_finish_form(&self, ticket: Ticket) -> bool {
+        let keeper = self.room.keeper();
+        let Some(millis) = self.grace(ticket) else { return false };
+        keeper.decide(Command::LateForm { ticket, millis }).await.is_ok()
+            && keeper.view().0.late_forms(ticket) <= FORMS_IN_GRACE
+    }
+
+    /// `None` if they have no grace, or need none. Otherwise, how long their token still earns it:
+    /// the line keeps nothing of a first request whose cookie has not come back.
+    fn grace(&self, ticket: Ticket) -> Option<Time> {
         let (line, now) = self.room.keeper().view();
-        let is_from_first_page = (self.token)
-            .is_some_and(|it| it.went_in && now - it.issued < line.rules().unused() + GRACE);
+        let first_page = self.token.filter(|token| token.went_in && token.ticket == ticket);
+        let earned = first_page.map_or(0, |it| it.issued + line.rules().unused() + GRACE - now);
         let is_inside = matches!(line.standing(ticket, now), Standing::Inside { .. });
-        (line.is_in_grace(ticket) || is_from_first_page)
-            && !(is_inside || line.is_free() || line.hold() == Some(Hold::Stopped))
+        let has_grace =
+            (line.is_in_grace(ticket) || earned > 0) && line.late_forms(ticket) < FORMS_IN_GRACE;
+        (has_grace && !(is_inside || line.is_free() || line.hold() == Some(Hold::Stopped)))
+            .then_some(earned.max(0))
     }
 
     /// `None` if they are inside. Only someone without a place, or asleep, waits for the keeper.

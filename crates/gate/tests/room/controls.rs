@@ -78,6 +78,32 @@ async fn a_link_lets_in_one_browser_at_a_time_until_it_expires() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_preview_of_a_link_puts_out_no_guest() {
+    let site = Site::new(0);
+    let (mut guest, link) = (site.visitor(), site.room.link(HOUR, "/"));
+    guest.open(&link).await;
+
+    for method in ["HEAD", "GET"] {
+        let mut reply = site.visitor().send(method, &link).await;
+        while reply.status == 307 {
+            reply = site.visitor().send(method, reply.header("location")).await;
+        }
+        assert_eq!((reply.status, guest.place().await.as_str()), (429, "in"), "{method}");
+    }
+    assert_eq!(site.browser().open(&link).await.text, "GET /");
+    assert_eq!(guest.place().await, "0");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_link_works_with_the_parameters_that_mail_and_chat_programs_add() {
+    let site = Site::new(0);
+    for (target, added) in [("/", "?utm_source=mail&utm_medium=x"), ("/a?b=c&d", "&fbclid=1")] {
+        let link = site.room.link(HOUR, target) + added;
+        assert_eq!(site.visitor().open(&link).await.text, format!("GET {target}{added}"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_guest_who_signs_in_stays_inside() {
     let site = Site::new(0);
     let mut guest = site.visitor();

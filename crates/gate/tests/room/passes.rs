@@ -115,6 +115,65 @@ async fn a_form_just_after_the_pass_ended_goes_through_and_no_other_write_does()
 }
 
 #[tokio::test(start_paused = true)]
+async fn grace_lets_three_forms_through_however_often_its_cookie_is_copied() {
+    for requests in [1, 2] {
+        let site = Site::new(1);
+        let mut slow = site.visitor();
+        for _ in 0..requests {
+            slow.get("/form").await;
+        }
+        slow.leave().await;
+        let [mut next, mut last] = site.crowd().await;
+
+        let mut passed = 0;
+        for _ in 0..20 {
+            let mut copy = site.browser().with(FORM);
+            copy.cookie = slow.cookie.clone();
+            passed += u32::from(copy.send("POST", "/form").await.status == 200);
+            join(next.keep_asking(14), last.keep_asking(14)).await;
+        }
+        assert_eq!(passed, 3);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_first_page_earns_no_grace_for_whoever_signs_in_with_its_cookie() {
+    let site = Site::new(1);
+    let mut early = site.visitor();
+    early.get("/").await;
+    pass(6).await;
+    let [_inside] = site.crowd().await;
+
+    let mut person = site.signed_in("bo").with(("accept", "text/html")).with(FORM);
+    person.cookie = early.cookie;
+    assert_eq!(person.send("POST", "/form").await.status, 429);
+}
+
+#[tokio::test(start_paused = true)]
+async fn signing_out_frees_a_slot_and_lets_a_place_rest() {
+    let site = Site::new(1);
+    let [mut ann, mut bo, mut cy, mut di] = ["ann", "bo", "cy", "di"].map(|it| site.signed_in(it));
+    let places = [ann.place().await, bo.place().await, cy.place().await, di.place().await];
+    assert_eq!(places, ["in", "0", "1", "2"]);
+
+    site.room.sign_out("bo").await.unwrap();
+    site.room.sign_out("ann").await.unwrap();
+    assert_eq!([cy.place().await, di.place().await], ["in", "0"]);
+    assert_eq!([bo.place().await, di.place().await, ann.place().await], ["0", "1", "2"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_button_made_for_one_person_gives_up_no_other_persons_place() {
+    let site = Site::new(1);
+    let mut ann = site.signed_in("ann");
+    ann.place().await;
+    assert_eq!(ann.send("POST", &Room::leave_path(Some("bo"))).await.status, 403);
+    assert_eq!(site.inside_and_waiting(), (1, 0));
+    assert_eq!(ann.send("POST", &Room::leave_path(Some("ann"))).await.status, 200);
+    assert_eq!(site.inside_and_waiting(), (0, 0));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_webhook_gets_no_cookie_and_passes_while_there_is_no_line() {
     let site = Site::new(1);
     let [_inside] = site.crowd().await;

@@ -38,7 +38,7 @@ impl Line {
         waits.map(|wait| self.at + wait).chain(self.awaits_draw.then(|| self.opens())).min()
     }
 
-    /// Decides a command. Repeating one changes nothing more, unless it is a reset.
+    /// Decides a command. Repeating one changes nothing more, unless it is a reset or a late form.
     pub fn decide(&mut self, command: &Command, now: Time) {
         if let Some(event) = self.outcome(command, now) {
             self.record(event, now);
@@ -103,6 +103,17 @@ impl Line {
             Command::Arrive(ticket) => self.arrival(ticket, now),
             Command::Leave(ticket) => {
                 (self.standing(ticket, now) != Standing::Outside).then_some(Event::Left { ticket })
+            }
+            Command::StepAway(ticket) => match self.standing(ticket, now) {
+                Standing::Inside { .. } => Some(Event::Lapsed { tickets: vec![ticket] }),
+                Standing::Waiting(_) => {
+                    Some(Event::Silent { places: vec![self.places.number(ticket)?] })
+                }
+                Standing::Outside | Standing::Asleep => None,
+            },
+            Command::LateForm { ticket, millis } => {
+                let is_inside = matches!(self.standing(ticket, now), Standing::Inside { .. });
+                (!is_inside).then_some(Event::LateForm { ticket, millis })
             }
             Command::Invite { link, ticket } => {
                 let is_inside = matches!(self.standing(ticket, now), Standing::Inside { .. });

@@ -13,6 +13,15 @@ pub enum Command {
     Arrive(Ticket),
     /// Gives up a pass or a place.
     Leave(Ticket),
+    /// Gives up a pass. A place is kept, and passed over until they arrive again.
+    StepAway(Ticket),
+    /// Counts a form from someone whose pass has ended.
+    LateForm {
+        /// Who sent it.
+        ticket: Ticket,
+        /// The count is kept for at least this much longer.
+        millis: i64,
+    },
     /// Someone opened a link that skips the line. Whoever opened it before loses their pass.
     Invite {
         /// The link's id.
@@ -88,6 +97,8 @@ pub enum Event {
     Silent { places: Vec<u64> },
     /// Their pass, turn or moment of grace ran out.
     Lapsed { tickets: Vec<Ticket> },
+    /// Sent a form in their moment of grace, which lasts at least this much longer.
+    LateForm { ticket: Ticket, millis: i64 },
     /// Gave up their pass or place.
     Left { ticket: Ticket },
 }

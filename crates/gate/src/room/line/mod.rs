@@ -28,6 +28,8 @@ pub type Time = i64;
 pub(crate) const PROVISIONAL: Time = 5000;
 /// How long after a pass has ended a form is still let through.
 pub(crate) const GRACE: Time = 120_000;
+/// How many forms it lets through: a double click, and one correction.
+pub(crate) const FORMS_IN_GRACE: u8 = 3;
 /// With less than this left, a sighting cannot wait to be stored with the others.
 const CLOSE_CALL: Time = 2500;
 const QUICKEST_POLL: u8 = 2;
@@ -87,6 +89,15 @@ pub struct Line {
 struct Pass {
     kind: Kind,
     until: Time,
+    /// The forms sent since it ended.
+    #[serde(default)]
+    late_forms: u8,
+}
+
+impl Pass {
+    fn new(kind: Kind, until: Time) -> Self {
+        Self { kind, until, late_forms: 0 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -151,7 +162,7 @@ impl Line {
         let (place_clock, pass_clock) = self.clocks(now);
         match self.passes.get(ticket.0) {
             None | Some(Pass { kind: Kind::Ended, .. }) => {}
-            Some(Pass { kind, until }) => {
+            Some(Pass { kind, until, .. }) => {
                 let is_new = !matches!(kind, Kind::Inside { .. });
                 return Standing::Inside { is_urgent: is_new || until - pass_clock < CLOSE_CALL };
             }
@@ -188,6 +199,16 @@ impl Line {
     /// Whether their pass ended a moment ago.
     pub fn is_in_grace(&self, ticket: Ticket) -> bool {
         matches!(self.passes.get(ticket.0), Some(Pass { kind: Kind::Ended, .. }))
+    }
+
+    /// The forms that they have sent since their pass ended.
+    pub(crate) fn late_forms(&self, ticket: Ticket) -> u8 {
+        self.passes.get(ticket.0).map_or(0, |pass| pass.late_forms)
+    }
+
+    /// Whether a link has let in someone who is still inside.
+    pub(crate) fn is_in_use(&self, link: u64) -> bool {
+        self.links.get(link).is_some()
     }
 
     /// Why nobody is being let in, if that is so.

@@ -37,7 +37,7 @@ impl Line {
             }
             Event::Tried { ticket } => {
                 let until = pass_clock + PROVISIONAL.min(self.rules.unused());
-                self.passes.insert(ticket.0, Pass { kind: Kind::Provisional, until });
+                self.passes.insert(ticket.0, Pass::new(Kind::Provisional, until));
             }
             Event::Entered { ref tickets } => tickets.iter().for_each(|&it| self.enter(it, None)),
             Event::Invited { link, ticket } => {
@@ -75,6 +75,12 @@ impl Line {
                 }
             }
             Event::Lapsed { ref tickets } => tickets.iter().for_each(|&it| self.end_pass(it)),
+            Event::LateForm { ticket, millis } => {
+                let mut pass = self.passes.get(ticket.0).unwrap_or(Pass::new(Kind::Ended, 0));
+                pass.until = pass.until.max(pass_clock + millis);
+                pass.late_forms = pass.late_forms.saturating_add(1);
+                self.passes.insert(ticket.0, pass);
+            }
             Event::Left { ticket } => {
                 self.end_pass(ticket);
                 self.give_up_place(ticket);
@@ -100,7 +106,7 @@ impl Line {
                 _ => (clock + millis(rules.longest), link),
             };
             let until = ends.min(clock + millis(rules.idle));
-            Some(Pass { kind: Kind::Inside { ends, link }, until })
+            Some(Pass::new(Kind::Inside { ends, link }, until))
         });
     }
 
@@ -109,7 +115,7 @@ impl Line {
         // Someone who was far back may have been told to wait for longer than a turn lasts.
         let next_poll = place.seen() + next_poll_within(place.every) - self.place_clock;
         let until = self.pass_clock + millis(self.rules.turn).max(next_poll);
-        self.passes.insert(place.ticket.0, Pass { kind: Kind::Called(number, place), until });
+        self.passes.insert(place.ticket.0, Pass::new(Kind::Called(number, place), until));
     }
 
     fn end_pass(&mut self, ticket: Ticket) {
@@ -125,7 +131,7 @@ impl Line {
                     self.links.remove(link);
                 }
                 let until = self.pass_clock + GRACE;
-                self.passes.insert(ticket.0, Pass { kind: Kind::Ended, until });
+                self.passes.insert(ticket.0, Pass::new(Kind::Ended, until));
             }
         }
     }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use super::{Arrival, Language, Look, Scene, State, Then};
+use crate::room::Room;
 
 pub(super) struct Parts {
     /// Plain text. The others are HTML.
@@ -14,6 +15,7 @@ pub(super) struct Parts {
     message: String,
     aside: String,
     advice: String,
+    account: String,
     action: String,
     offline: &'static str,
 }
@@ -40,6 +42,7 @@ impl Parts {
             State::Inside => words.inside,
             State::Left => words.left,
             State::BadLink => words.bad_link,
+            State::OtherPerson => words.other_person,
         };
         let mut position = String::new();
         if let Some(ahead) = notice.ahead {
@@ -71,8 +74,8 @@ impl Parts {
             (Then::Stay(to), _) => link(to, words.to_site),
             (_, State::Inside) => link("/", words.to_site),
             _ if notice.has_place => {
-                let form = r#"<form method="post" action="/.rushline/leave"><button>"#;
-                [form, words.leave, "</button></form>"].concat()
+                let (path, label) = (Room::leave_path(arrival.person.as_deref()), words.leave);
+                format!(r#"<form method="post" action="{path}"><button>{label}</button></form>"#)
             }
             _ => String::new(),
         };
@@ -93,12 +96,13 @@ impl Parts {
             message: paragraph(&escaped(notice.message.as_ref().unwrap_or(&look.message))),
             aside: aside.map(|write| write(language)).unwrap_or_default(),
             advice: paragraph(advice),
+            account: arrival.account.as_ref().map(|write| write(language)).unwrap_or_default(),
             action,
             offline: words.offline,
         }
     }
 
-    pub fn by_id(&self) -> [(&'static str, &str); 7] {
+    pub fn by_id(&self) -> [(&'static str, &str); 8] {
         [
             ("rushline-heading", &self.heading),
             ("rushline-position", &self.position),
@@ -106,6 +110,7 @@ impl Parts {
             ("rushline-message", &self.message),
             ("rushline-advice", &self.advice),
             ("rushline-aside", &self.aside),
+            ("rushline-account", &self.account),
             ("rushline-action", &self.action),
         ]
     }
@@ -116,7 +121,9 @@ impl Parts {
             Then::Unsent => "unsent",
             Then::Offer | Then::Stay(_) => "stay",
         };
-        write!(html, r#"<div id="rushline" data-then="{then}">"#)?;
+        // Someone who has finished is offered signing out first.
+        let class = if scene.notice.state == State::Left { r#" class="left""# } else { "" };
+        write!(html, r#"<div id="rushline" data-then="{then}"{class}>"#)?;
         for (id, part) in self.by_id() {
             // A screen reader that announced each step of the line would never fall silent.
             let is_live =

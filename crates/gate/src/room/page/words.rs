@@ -31,6 +31,7 @@ pub(super) struct Words {
     pub left: Saying,
     pub cookies: Saying,
     pub bad_link: Saying,
+    pub other_person: Saying,
     pub unsent: &'static str,
     pub send_again: &'static str,
     pub opens_in: &'static str,
@@ -91,6 +92,10 @@ const ENGLISH: Words = Words {
     bad_link: (
         "This link does not work",
         "It has expired, or part of it is missing. Ask for a new one, or wait in line as usual.",
+    ),
+    other_person: (
+        "That page was for someone else",
+        "They are no longer signed in here, so nothing was changed.",
     ),
     unsent: "What you sent was not processed. Send it again when it is your turn.",
     send_again: "Go back to the form with your browser’s Back button, and send it again.",
@@ -154,6 +159,10 @@ const KOREAN: Words = Words {
     bad_link: (
         "사용할 수 없는 링크입니다",
         "만료되었거나 일부가 빠진 링크입니다. 새 링크를 요청하거나 순서대로 기다려 주세요.",
+    ),
+    other_person: (
+        "다른 사람의 페이지였습니다",
+        "그 사람은 더 이상 로그인되어 있지 않으므로 변경된 것은 없습니다.",
     ),
     unsent: "보내신 내용은 처리되지 않았습니다. 차례가 되면 다시 제출해 주세요.",
     send_again: "브라우저의 뒤로 가기 버튼으로 양식에 돌아가 다시 제출해 주세요.",
