@@ -53,10 +53,13 @@ class Campus {
     this.site.run("import", "rules", "rules.toml");
   }
 
+  link(person: string): string {
+    return /\/sign-in\/\S+/.exec(this.site.run("links", person))?.[0] ?? "";
+  }
+
   async signIn(person: string, options: BrowserContextOptions = {}): Promise<Page> {
-    const link = new RegExp(`^${person},.*?(/sign-in/\\S+)`, "m").exec(this.site.run("links"));
     const page = await visitor(this.t, { baseURL: this.served.public, viewport: WIDE, ...options });
-    await page.goto(link?.[1] ?? "");
+    await page.goto(this.link(person));
     return page;
   }
 }
@@ -205,4 +208,35 @@ test("a basket is made before the room opens, and its seats are shown in the lin
   await page.getByRole("heading", { name: "In your basket" }).waitFor();
   await row(page, "The Silk Roads").getByText("4 left").waitFor();
   await inspect(page, "waiting");
+});
+
+test("on a shared computer, nobody acts in another's name", async (t) => {
+  const campus = await Campus.open(t, COURSES, "", "[room]\ncapacity = 1");
+  const first = await campus.signIn("s1");
+  await first.goto("/item?id=HIS-150-A");
+  await button(first, "Apply").dblclick();
+  await first.getByRole("link", { name: "Give up" }).click();
+
+  const second = await first.context().newPage();
+  await second.goto("/");
+  await button(second, "I have finished").click();
+  await second.getByText("Signed in as Student 1 (s1)").waitFor();
+  await inspect(second, "finished");
+  await button(second, "Sign out").click();
+  await second.getByRole("heading", { name: "Sign in" }).waitFor();
+  await second.goto(campus.link("s2"));
+  await second.goto("/item?id=HIS-150-A");
+  await button(second, "Apply").click();
+  await second.getByText("You have a seat in The Silk Roads").waitFor();
+
+  await button(first, "Give up").click();
+  await first.getByText("Signed in as Student 2 (s2)").waitFor();
+  await inspect(first, "someone-else");
+  assert.equal(campus.site.run("export", "seats").match(/HIS-150-A/g)?.length, 2);
+
+  const waiting = await campus.signIn("s1");
+  await waiting.getByRole("heading", { name: "You are in line" }).waitFor();
+  await inspect(waiting, "waiting-signed-in");
+  await button(first, "Sign out").click();
+  await waiting.getByRole("heading", { name: "My seats" }).waitFor();
 });

@@ -42,6 +42,7 @@ pub enum Event {
     },
     /// The personal links and sessions given out so far have ended.
     LinksRevoked(Revoked),
+    SignedOut(SignedOut),
     /// The time came to open some of an item's reserved seats to everyone.
     Released {
         item: Id,
@@ -68,6 +69,14 @@ pub struct Revoked {
     pub by: Id,
     /// `None` for everyone.
     pub person: Option<Id>,
+}
+
+/// One session has ended, and with it the links that were mailed for signing in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SignedOut {
+    pub person: Id,
+    pub session: u32,
 }
 
 /// What happened to one person's seats. `dropped` takes effect before `added`.
@@ -232,6 +241,7 @@ impl<'de> Visitor<'de> for TypeFirst {
                 name: Id
             }),
             "links_revoked" => Revoked::deserialize(rest).map(Event::LinksRevoked),
+            "signed_out" => SignedOut::deserialize(rest).map(Event::SignedOut),
             "released" => read!(Released { item: Id }),
             "phase_changed" => read!(PhaseChanged {}),
             "format" => read!(Format { format: u32 }),

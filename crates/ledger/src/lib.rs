@@ -28,10 +28,10 @@ mod state;
 
 pub use ask::{Action, Answer, Ask, Outcome, RequestKey};
 pub use decide::{Edit, EditError, Withdrawal};
-pub use event::{Asked, Cause, Decision, Edited, Event, Grant, Grants, Joined, Revoked};
+pub use event::{Asked, Cause, Decision, Edited, Event, Grant, Grants, Joined, Revoked, SignedOut};
 pub use records::*;
 pub use refusal::{Code, Deadline, Opening, Refusal};
-pub use state::{Account, Catalogue, Keys, Ledger, Pending, Seat, Stock, Waiter};
+pub use state::{Account, Catalogue, Holding, Keys, Ledger, Pending, Seat, Session, Stock, Waiter};
 
 /// The name of an item, person, course, term, group, tag or caller. Always text: `007` is not `7`.
 pub type Id = compact_str::CompactString;
@@ -41,6 +41,9 @@ pub type Ids = smallvec::SmallVec<[Id; 1]>;
 
 /// The place of an event in the journal, counted from 1.
 pub type Seq = u64;
+
+/// The caller that the journal names for what people do for themselves.
+pub const BY_SELF: &str = "self";
 
 /// The longest [`Id`], in bytes.
 pub const LONGEST_ID: usize = 200;

@@ -14,6 +14,8 @@ pub struct Problem {
     pub status: StatusCode,
     pub detail: Cow<'static, str>,
     cause: Cause,
+    /// In seconds, where the status asks to try again.
+    retry_after: u32,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -36,7 +38,7 @@ impl Problem {
         code: &'static str,
         detail: impl Into<Cow<'static, str>>,
     ) -> Self {
-        Self { status, detail: detail.into(), cause: Cause::Code { code } }
+        Self { status, detail: detail.into(), cause: Cause::Code { code }, retry_after: 1 }
     }
 
     pub fn bad_request(detail: impl Into<Cow<'static, str>>) -> Self {
@@ -54,7 +56,8 @@ impl Problem {
             Code::Busy => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::CONFLICT,
         };
-        Self { status, detail: refusal.to_string().into(), cause: Cause::Ledger { refusal, seq } }
+        let detail = refusal.to_string().into();
+        Self { status, detail, cause: Cause::Ledger { refusal, seq }, retry_after: 1 }
     }
 }
 
@@ -82,7 +85,7 @@ impl IntoResponse for Problem {
         set(header::CACHE_CONTROL, "no-store");
         match self.status {
             StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
-                set(header::RETRY_AFTER, "1")
+                response.headers_mut().insert(header::RETRY_AFTER, self.retry_after.into())
             }
             StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
             _ => None,
@@ -115,6 +118,17 @@ impl From<DeskError> for Problem {
         match error {
             DeskError::Unavailable(why) => why.into(),
             DeskError::Forbidden(why) => Self::forbidden(why),
+            DeskError::Changed { .. } => Self::new(
+                StatusCode::CONFLICT,
+                "changed",
+                "What this person has of the item is no longer what the page showed. \
+                 Nothing was changed.",
+            ),
+            DeskError::AllowanceSpent { seconds } => {
+                let detail = "You have sent very many requests. Nothing was changed; wait a while.";
+                let problem = Self::new(StatusCode::TOO_MANY_REQUESTS, "too_fast", detail);
+                Self { retry_after: seconds, ..problem }
+            }
             DeskError::Unauthenticated => Self::new(
                 StatusCode::UNAUTHORIZED,
                 "unauthenticated",

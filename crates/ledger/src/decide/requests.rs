@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::judge::{Judge, Slots, Wish};
 use crate::{
-    Action, Answer, Ask, Asked, Cause, Deadline, Decision, Joined, Ledger, Millis, Outcome,
+    Action, Answer, Ask, Asked, Cause, Deadline, Decision, Ids, Joined, Ledger, Millis, Outcome,
     Refusal, WaitlistMode, state::Slot,
 };
 
@@ -65,9 +65,20 @@ impl Ledger {
         });
         match judged {
             Ok(overrode) => decision.overrode = overrode,
-            Err(refusal) => decision.refusal = Some(Arc::new(refusal)),
+            Err(refusal) => {
+                self.cut_after_unknown(&mut decision.items);
+                self.cut_after_unknown(&mut decision.drop);
+                decision.refusal = Some(Arc::new(refusal));
+            }
         }
         decision
+    }
+
+    /// One unknown id explains a refusal. The rest could be any text, and would be kept for good.
+    fn cut_after_unknown(&self, items: &mut Ids) {
+        if let Some(unknown) = items.iter().position(|id| self.catalogue().slot(id).is_none()) {
+            items.truncate(unknown + 1);
+        }
     }
 
     fn apply(

@@ -1,10 +1,13 @@
 //! The ledger's state, and ways to read it.
 
 mod account;
+mod allowance;
 mod catalogue;
+mod holding;
 mod keys;
 mod remembered;
 mod replay;
+mod sessions;
 mod table;
 
 use std::{
@@ -15,10 +18,14 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 pub use account::{Account, Pending, Seat};
+use allowance::Allowance;
 pub(crate) use catalogue::Slot;
 pub use catalogue::{Catalogue, Stock, Waiter};
+pub use holding::Holding;
 pub use keys::Keys;
 use remembered::Remembered;
+pub use sessions::Session;
+use sessions::SignOuts;
 use table::Table;
 
 use crate::{Answer, Credits, Event, Id, Item, Millis, People, Refusal, RequestKey, Rules, Seq};
@@ -38,10 +45,18 @@ pub struct Ledger {
     /// The entry that last revoked links: everyone's, and each person's since.
     all_links_revoked: Seq,
     links_revoked: Arc<BTreeMap<Id, Seq>>,
+    activity: Table<Id, Activity>,
     remembered: Remembered,
     due: Arc<BTreeSet<(Millis, Due)>>,
     #[serde(skip)]
     unstored: Vec<Event>,
+}
+
+/// What is kept of someone who acts for themselves.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Activity {
+    allowance: Allowance,
+    sign_outs: SignOuts,
 }
 
 /// Something that the passing of time brings about.
@@ -73,6 +88,12 @@ impl Ledger {
     /// Changes when someone's links are revoked. A link or session of another generation is void.
     pub fn link_generation(&self, person: &str) -> Seq {
         self.links_revoked.get(person).copied().unwrap_or(self.all_links_revoked)
+    }
+
+    /// When they may add to the journal again, if what they did [by themselves](crate::BY_SELF)
+    /// has used up their allowance.
+    pub fn allowance_spent_until(&self, person: &str, now: Millis) -> Option<Millis> {
+        self.activity.get(person)?.allowance.spent_until(now)
     }
 
     /// Whether only people with a record can apply.

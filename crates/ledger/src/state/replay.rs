@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Account, Due, Ledger, Pending, Seat, Slot, Waiter, account::Terms};
-use crate::{Decision, Event, Id, Item, Key, Millis, Outcome, Rules};
+use crate::{BY_SELF, Decision, Event, Id, Item, Key, Millis, Outcome, Rules};
 
 impl Ledger {
     /// Applies the next event of the journal, which was recorded at `at`.
@@ -13,6 +13,10 @@ impl Ledger {
             Event::Decision(decision) => {
                 if decision.changed() {
                     self.change_account(decision);
+                }
+                if decision.by == BY_SELF {
+                    let ids = decision.items.iter().chain(&decision.drop);
+                    self.activity.get_or_add(&decision.person).allowance.spend(ids, at);
                 }
                 if let Some(key) = decision.key {
                     self.remembered.remember(key, decision.answer(self.seq), at);
@@ -32,6 +36,11 @@ impl Ledger {
                 Some(person) => _ = Arc::make_mut(&mut self.links_revoked).insert(person, self.seq),
                 None => (self.all_links_revoked, self.links_revoked) = (self.seq, Arc::default()),
             },
+            Event::SignedOut(ended) => {
+                let activity = self.activity.get_or_add(&ended.person);
+                activity.allowance.spend(std::iter::empty(), at);
+                activity.sign_outs.add(ended.session, self.seq);
+            }
             Event::Released { item } => {
                 if let Some(slot) = self.catalogue.slot(item) {
                     let due = Arc::make_mut(&mut self.due);

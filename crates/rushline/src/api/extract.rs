@@ -4,7 +4,7 @@ use axum::{
     body::{Body, Bytes},
     extract::{FromRef, FromRequest, FromRequestParts, Path, Request},
 };
-use http::{StatusCode, header, request::Parts};
+use http::{HeaderMap, StatusCode, header, request::Parts};
 use http_body::Body as _;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use rushline_ledger::{Id, LONGEST_ID, Role, is_id};
@@ -41,14 +41,17 @@ pub struct Json<T>(pub T);
 
 impl Api {
     async fn caller(&self, parts: &Parts) -> Result<Caller, Problem> {
-        let value =
-            parts.headers.get(header::AUTHORIZATION).map_or(&[][..], |value| value.as_bytes());
-        match value.split_at_checked("bearer ".len()) {
-            Some((scheme, secret)) if scheme.eq_ignore_ascii_case(b"bearer ") => {
-                Ok(self.desk.authenticate(secret.trim_ascii()).await?)
-            }
-            _ => Ok(self.sessions.admit(parts)?.ok_or(DeskError::Unauthenticated)?.caller),
+        match bearer(&parts.headers) {
+            Some(secret) => Ok(self.desk.recognise(secret).await?),
+            None => Ok(self.sessions.admit(parts)?.ok_or(DeskError::Unauthenticated)?.caller),
         }
+    }
+
+    /// Whether a request has a key that the API would take.
+    pub async fn has_key(&self, headers: &HeaderMap) -> bool {
+        let Some(secret) = bearer(headers) else { return false };
+        let Ok(caller) = self.desk.recognise(secret).await else { return false };
+        !self.desk.is_revoked(&caller).await
     }
 
     pub(super) async fn bytes(&self, body: Body) -> Result<Bytes, Problem> {
@@ -72,6 +75,12 @@ impl Api {
             )),
         }
     }
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&[u8]> {
+    let value = headers.get(header::AUTHORIZATION)?.as_bytes();
+    let (scheme, secret) = value.split_at_checked("bearer ".len())?;
+    scheme.eq_ignore_ascii_case(b"bearer ").then(|| secret.trim_ascii())
 }
 
 pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {

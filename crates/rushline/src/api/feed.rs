@@ -51,8 +51,7 @@ pub async fn page(
 ) -> Result<Response, Problem> {
     let after = given("after", cursor.after.as_deref(), "an entry's `seq`")?.unwrap_or(0);
     let limit = page_size(cursor.limit.as_deref(), 1000, 10_000)?;
-    // The key may have been revoked since it was last seen.
-    api.desk.read(&caller, |_, _| ()).await?;
+    api.desk.confirm(&caller).await?;
     let store = api.desk.journal().store().clone();
     let rendered = tokio::task::spawn_blocking(move || render(&*store, after, limit)).await;
     let body = rendered.map_err(|_| Unavailable::StoreDown)?.map_err(|error| {

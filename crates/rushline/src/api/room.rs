@@ -56,8 +56,7 @@ pub struct RoomLinks {
 }
 
 async fn control(api: &Api, caller: &Caller) -> Result<Control, Problem> {
-    // The key may have been revoked since it was last seen.
-    api.desk.read(caller, |_, _| ()).await?;
+    api.desk.confirm(caller).await?;
     api.rooms.control()
 }
 

@@ -147,6 +147,7 @@ impl Auditor {
             Event::LinksRevoked(revoked) => {
                 self.books.links_revoked.insert(revoked.person.clone(), self.books.seq);
             }
+            Event::SignedOut(_) => {}
             // The audit goes by the clock, not by the ledger's word that a time has come.
             Event::Released { .. } | Event::PhaseChanged => {}
         }

@@ -75,8 +75,8 @@ pub async fn by_key(
     }
     let api = console.api.get().ok_or(Unavailable::StoreDown)?;
     let known = async {
-        let caller = api.desk.authenticate(secret.as_bytes()).await?;
-        api.desk.read(&caller, |_, _| ()).await.map(|()| caller)
+        let caller = api.desk.recognise(secret.as_bytes()).await?;
+        api.desk.confirm(&caller).await.map(|()| caller)
     };
     match known.await {
         Ok(caller) => Ok(console.let_in(caller, next, &headers)),

@@ -5,12 +5,11 @@ mod rush;
 use jiff::civil::Weekday::{self, Friday, Monday, Thursday, Tuesday, Wednesday};
 use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::SliceRandom};
 use rushline_ledger::{
-    Ask, CreditChoice, Credits, Edit, Id, Item, Ledger, Meeting, Millis, People, Person, Rules,
-    Weekly,
+    Ask, BY_SELF, CreditChoice, Credits, Edit, Id, Item, Ledger, Meeting, Millis, People, Person,
+    Rules, Weekly,
 };
 
 pub use self::rush::{HOURS as RUSH_HOURS, Rush, Student};
-use crate::desk::BY_SELF;
 
 pub const STUDENTS: u32 = 2000;
 

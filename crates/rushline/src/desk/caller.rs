@@ -1,11 +1,9 @@
 //! Who is asking, and what they may ask.
 
-use rushline_ledger::{Ask, Id, Key, LONGEST_ID, Ledger, Role, Seq, is_id};
+use rushline_ledger::{Ask, BY_SELF, Id, Key, LONGEST_ID, Ledger, Role, Session, is_id};
 
 use super::DeskError;
 
-/// The caller that the journal names for what people do for themselves.
-pub const BY_SELF: &str = "self";
 /// The caller that the journal names for whoever used the link that `serve` printed.
 pub const BY_CONSOLE: &str = "console link";
 pub const BY_COMMAND_LINE: &str = "command line";
@@ -24,10 +22,10 @@ pub struct Caller {
 #[derive(Clone, Debug)]
 pub(super) enum Proof {
     Key([u8; 32]),
-    /// Without a generation, a proxy vouches for each request and there is nothing to revoke.
+    /// Without a session, a proxy vouches for each request and there is nothing to revoke.
     Person {
         id: Id,
-        generation: Option<Seq>,
+        session: Option<Session>,
     },
     StartUpLink,
 }
@@ -45,8 +43,8 @@ impl Caller {
         Self { name: key.name.clone(), role: key.role, proof: Proof::Key(key.hash) }
     }
 
-    pub(crate) fn of_person(id: Id, generation: Option<Seq>) -> Self {
-        Self { name: BY_SELF.into(), role: Role::Viewer, proof: Proof::Person { id, generation } }
+    pub(crate) fn of_person(id: Id, session: Option<Session>) -> Self {
+        Self { name: BY_SELF.into(), role: Role::Viewer, proof: Proof::Person { id, session } }
     }
 
     /// Whoever can read what `serve` prints, and so runs the server.
@@ -98,9 +96,7 @@ impl Proof {
     pub(super) fn stands(&self, ledger: &Ledger) -> bool {
         match self {
             Self::Key(hash) => ledger.keys().with_hash(hash).is_some(),
-            Self::Person { id, generation } => {
-                generation.is_none_or(|generation| generation == ledger.link_generation(id))
-            }
+            Self::Person { id, session } => session.is_none_or(|it| ledger.is_signed_in(id, &it)),
             Self::StartUpLink => true,
         }
     }

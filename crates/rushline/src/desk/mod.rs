@@ -1,6 +1,7 @@
 //! A server's one way to the ledger. Every face of it makes these same calls.
 
 mod caller;
+mod command;
 mod histories;
 mod index;
 mod listing;
@@ -14,16 +15,17 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family},
     registry::Registry,
 };
-use rushline_ledger::{Answer, Ask, Code, Key, Keys, Ledger, Millis, Outcome, Role};
+use rushline_ledger::{Answer, Code, Holding, Key, Keys, Ledger, Millis, Outcome, Role};
 
-pub use caller::{BY_COMMAND_LINE, BY_CONSOLE, BY_SELF, Caller, key_name};
+pub use caller::{BY_COMMAND_LINE, BY_CONSOLE, Caller, key_name};
+pub use command::Command;
 pub use histories::History;
 pub use index::{Index, last_day};
 pub use listing::{Found, Listing};
 pub use opening::Opening;
 pub use search::Search;
 
-use self::{histories::Histories, listing::Listings};
+use self::{caller::Proof, histories::Histories, listing::Listings};
 use crate::journal::{Journal, Store, Unavailable};
 
 /// Clones share one ledger.
@@ -44,14 +46,16 @@ pub enum DeskError {
     Unauthenticated,
     /// A person asked for what only staff may do.
     Forbidden(&'static str),
+    /// What a form showed of an item is no longer so.
+    Changed {
+        shown: Holding,
+        now_has: Option<Holding>,
+    },
+    /// A person has stored as much as they may for now.
+    AllowanceSpent {
+        seconds: u32,
+    },
     Unavailable(Unavailable),
-}
-
-/// A request to decide, or only to try.
-#[derive(Clone, Debug)]
-pub enum Command {
-    Ask(Ask),
-    Check(Ask),
 }
 
 impl Desk {
@@ -83,12 +87,10 @@ impl Desk {
         outcomes.chain(refusals.iter().map(|(code, count)| (Err(*code), count.get())))
     }
 
-    pub async fn authenticate(&self, secret: &[u8]) -> Result<Caller, DeskError> {
-        self.authenticate_hash(Key::hash_of(secret)).await
-    }
-
-    /// For a hash that came back in a signed cookie. A bare hash proves nothing.
-    pub async fn authenticate_hash(&self, hash: [u8; 32]) -> Result<Caller, DeskError> {
+    /// Whose key this is, or was: each command finds out in its own turn whether it was revoked.
+    /// Before anything else is done for the caller, [`Self::confirm`] them.
+    pub async fn recognise(&self, secret: &[u8]) -> Result<Caller, DeskError> {
+        let hash = Key::hash_of(secret);
         let find = |keys: &Keys| keys.with_hash(&hash).map(Caller::of_key);
         if let Some(caller) = find(&self.0.keys_seen.load()) {
             return Ok(caller);
@@ -97,6 +99,24 @@ impl Desk {
         let keys = Arc::new(self.journal().read(|ledger, _| ledger.keys().clone()).await?);
         self.0.keys_seen.store(keys.clone());
         find(&keys).ok_or(DeskError::Unauthenticated)
+    }
+
+    /// Fails if their key or session has ended, on any node.
+    pub async fn confirm(&self, caller: &Caller) -> Result<(), DeskError> {
+        self.read(caller, |_, _| ()).await
+    }
+
+    /// For what has to work while the store cannot say: a caller then keeps their rights.
+    pub async fn is_revoked(&self, caller: &Caller) -> bool {
+        self.confirm(caller).await == Err(DeskError::Unauthenticated)
+    }
+
+    /// Ends a person's session, for every copy of it.
+    pub async fn sign_out(&self, caller: &Caller) -> Result<(), DeskError> {
+        let Proof::Person { id, session: Some(session) } = caller.proof.clone() else {
+            return Err(DeskError::Unauthenticated);
+        };
+        self.take_turn(caller, 1, move |ledger, now| ledger.sign_out(&id, &session, now)).await
     }
 
     /// Looks at the ledger between turns. See [`Journal::read`].
@@ -129,7 +149,7 @@ impl Desk {
         (skip, most): (usize, usize),
     ) -> Result<History, DeskError> {
         caller.may_see(person)?;
-        self.read(caller, |_, _| ()).await?;
+        self.confirm(caller).await?;
         Ok(self.0.histories.of(self.journal().store().clone(), person.into(), skip, most).await?)
     }
 
@@ -160,17 +180,15 @@ impl Desk {
 
     pub async fn run(&self, caller: &Caller, command: Command) -> Result<Answer, DeskError> {
         caller.may_ask(command.ask())?;
-        match command {
-            Command::Check(ask) => {
-                self.read(caller, move |ledger, now| ledger.check(&ask, now)).await
-            }
-            Command::Ask(ask) => {
-                let answer =
-                    self.take_turn(caller, 1, move |ledger, now| ledger.ask(&ask, now)).await?;
-                self.0.answers.count(&answer);
-                Ok(answer)
-            }
+        if let Command::Check(ask) = command {
+            return self.read(caller, move |ledger, now| ledger.check(&ask, now)).await;
         }
+        let decide = move |ledger: &mut Ledger, now| {
+            command.admit(ledger, now).map(|()| command.run(ledger, now))
+        };
+        let answer = self.take_turn(caller, 1, decide).await??;
+        self.0.answers.count(&answer);
+        Ok(answer)
     }
 
     /// Runs commands one after another in a single turn. Each stands or falls by itself.
@@ -182,17 +200,13 @@ impl Desk {
         commands.iter().try_for_each(|command| caller.may_ask(command.ask()))?;
         let commands = Arc::new(commands);
         let queued = commands.clone();
-        let answers: Vec<_> = self
-            .take_turn(caller, commands.len(), move |ledger, now| {
-                let run = |command: &Command| match command {
-                    Command::Ask(ask) => ledger.ask(ask, now),
-                    Command::Check(ask) => ledger.check(ask, now),
-                };
-                queued.iter().map(run).collect()
-            })
-            .await?;
+        let decide = move |ledger: &mut Ledger, now| {
+            queued.iter().try_for_each(|command| command.admit(ledger, now))?;
+            Ok::<Vec<_>, DeskError>(queued.iter().map(|command| command.run(ledger, now)).collect())
+        };
+        let answers = self.take_turn(caller, commands.len(), decide).await??;
         for (command, answer) in commands.iter().zip(&answers) {
-            if let Command::Ask(_) = command {
+            if !command.is_check() {
                 self.0.answers.count(answer);
             }
         }
@@ -200,10 +214,9 @@ impl Desk {
     }
 }
 
-impl Command {
-    fn ask(&self) -> &Ask {
-        let (Self::Ask(ask) | Self::Check(ask)) = self;
-        ask
+impl DeskError {
+    pub fn allowance_spent(until: Millis, now: Millis) -> Self {
+        Self::AllowanceSpent { seconds: (until.0 - now.0).unsigned_abs().div_ceil(1000) as u32 }
     }
 }
 

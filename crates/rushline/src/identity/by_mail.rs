@@ -7,33 +7,31 @@ use std::net::IpAddr;
 use anyhow::Context;
 use askama::Template;
 use axum::{
-    body::{Body, to_bytes},
+    body::Body,
     response::{IntoResponse, Response},
 };
 use http::{StatusCode, request::Parts};
 use lettre::Address;
 use rushline_gate::Bulkhead;
-use rushline_ledger::{Edit, Id, Ledger, Millis, People, Person, Seq, is_id};
+use rushline_ledger::{BY_SELF, Edit, Id, Ledger, Millis, Person, Seq, is_id};
 use serde::{Deserialize, Serialize};
 
 use super::{
     door::Door,
     pace::Pace,
     public_site,
-    routes::{field, next, query},
+    routes::{field, next, query, read_form},
     trouble::{PHRASES, Trouble, frame},
 };
 use crate::{
     clock,
     config::Config,
-    desk::BY_SELF,
     notify::{Letter, Mailer, Undelivered},
     web::{Frame, Message, Page, Words},
 };
 
 const PURPOSE: &str = "mailed link";
 const LINK_LASTS_MS: i64 = 3600 * 1000;
-const LARGEST_FORM: usize = 8 << 10;
 const LONGEST_NAME: usize = 100;
 
 pub struct Post {
@@ -53,7 +51,7 @@ struct Claim {
     address: Id,
     name: String,
     next: String,
-    /// The journal's end when it was sent. A revocation after that ends it.
+    /// The journal's end when it was sent. A revocation or a sign-out after that ends it.
     seq: Seq,
 }
 
@@ -87,8 +85,7 @@ pub async fn ask(door: &Door, request: &Parts, form: Body) -> Result<Response, T
     let post = door.ways.post.as_ref().ok_or(Trouble::NotOffered)?;
     let sessions = &door.api.sessions;
     sessions.same_origin(request).map_err(|_| Trouble::OtherSite)?;
-    let form = tokio::time::timeout(door.api.body_timeout, to_bytes(form, LARGEST_FORM)).await;
-    let form = form.ok().and_then(Result::ok).ok_or(Trouble::BadAddress)?;
+    let form = read_form(door, form).await.ok_or(Trouble::BadAddress)?;
     let address = field(&form, "email").unwrap_or_default().trim().to_ascii_lowercase();
     let to = mailbox(&address).ok_or(Trouble::BadAddress)?;
     let now = clock::now();
@@ -134,10 +131,9 @@ pub async fn follow(door: &Door, token: &str, request: &Parts) -> Result<Respons
     if !post.follows.allows(&claim.address, now) {
         return Err(Trouble::Busy);
     }
-    let (ledger, address) =
-        (journal.read(|ledger, _| ledger.clone()).await?, claim.address.clone());
-    let people = tokio::task::spawn_blocking(move || people_at(&ledger, &address)).await;
-    let mut people = people.map_err(|_| Trouble::Busy)?;
+    let (ledger, claimed) = (journal.read(|ledger, _| ledger.clone()).await?, claim.clone());
+    let people = tokio::task::spawn_blocking(move || people_of(&ledger, &claimed)).await;
+    let mut people = people.map_err(|_| Trouble::Busy)??;
     let chosen = field(query(request), "person");
     if people.iter().any(|(id, _)| chosen.as_deref() == Some(id)) {
         people.retain(|(id, _)| chosen.as_deref() == Some(id));
@@ -155,13 +151,20 @@ pub async fn follow(door: &Door, token: &str, request: &Parts) -> Result<Respons
             return Ok(Page(Choose { frame, t, people }).into_response());
         }
     };
-    door.let_in(person, |revoked_at| revoked_at <= claim.seq, &claim.next, request).await
+    door.let_in(person, move |revoked_at| revoked_at <= claim.seq, &claim.next, request).await
 }
 
-fn people_at(ledger: &Ledger, address: &str) -> Vec<(Id, String)> {
+/// The id and name of everyone at a link's address. When any of them signs out, the link ends for
+/// all, or the next person at that computer could choose another.
+fn people_of(ledger: &Ledger, claim: &Claim) -> Result<Vec<(Id, String)>, Trouble> {
     let people = ledger.accounts().map(|(id, account)| (id, account.person()));
-    let theirs = people.filter(|(_, person)| person.email.trim().eq_ignore_ascii_case(address));
-    theirs.map(|(id, person)| (id.clone(), person.name.clone())).collect()
+    let theirs = people.filter(|(_, it)| it.email.trim().eq_ignore_ascii_case(&claim.address));
+    let theirs: Vec<_> = theirs.map(|(id, person)| (id.clone(), person.name.clone())).collect();
+    let has_signed_out = |id: &Id| ledger.last_sign_out(id) > claim.seq;
+    if has_signed_out(&claim.address) || theirs.iter().any(|(id, _)| has_signed_out(id)) {
+        return Err(Trouble::DeadLink);
+    }
+    Ok(theirs)
 }
 
 /// Gives the address a record, with the address as its id.
@@ -172,11 +175,11 @@ fn sign_up(ledger: &mut Ledger, claim: &Claim, now: Millis) -> Result<Id, Troubl
     }
     let record = match ledger.account(&id).record.as_deref() {
         Some(known) if known.email.is_empty() || known.email == id => known.clone(),
-        None if ledger.rules().people != Some(People::Listed) => {
-            Person { name: claim.name.clone(), ..Person::new(id.clone()) }
-        }
-        // Staff have closed the list, or have given this id another address.
-        _ => return Err(Trouble::NotListed(id)),
+        // A record would put them on the list. Without one, they get in only to seats that they have.
+        None if ledger.admits_only_listed() => return Ok(id),
+        None => Person { name: claim.name.clone(), ..Person::new(id.clone()) },
+        // Staff have given this id another address.
+        Some(_) => return Err(Trouble::NotListed(id)),
     };
     let people = vec![Person { email: id.to_string(), ..record }.into()];
     ledger.edit(BY_SELF, &Edit { people, ..Edit::default() }, now).map_err(|_| Trouble::Busy)?;

@@ -47,22 +47,24 @@ impl Door {
     pub async fn let_in(
         &self,
         person: Id,
-        is_current: impl FnOnce(Seq) -> bool,
+        is_current: impl FnOnce(Seq) -> bool + Send + 'static,
         next: &str,
         request: &Parts,
     ) -> Result<Response, Trouble> {
         let id = person.clone();
-        let look = move |ledger: &Ledger, _| {
-            (ledger.link_generation(&id), ledger.known_account(&id).is_ok())
+        let look = move |ledger: &Ledger, now| {
+            if !is_current(ledger.link_generation(&id)) {
+                return Err(Trouble::DeadLink);
+            }
+            let account = ledger.known_account(&id).map_err(|_| Trouble::NotListed(id.clone()))?;
+            // Signing out is never refused, so this is what bounds its entries.
+            if ledger.allowance_spent_until(&id, now).is_some() {
+                return Err(Trouble::TooOften);
+            }
+            Ok((account.person().name.clone(), ledger.new_session(&id, rand::random())))
         };
-        let (generation, is_known) = self.api.desk.journal().read(look).await?;
-        if !is_current(generation) {
-            return Err(Trouble::DeadLink);
-        }
-        if !is_known {
-            return Err(Trouble::NotListed(person));
-        }
-        let cookie = self.api.sessions.start(&person, generation, request);
+        let (name, session) = self.api.desk.journal().read(look).await??;
+        let cookie = self.api.sessions.start(&person, &name, session, request);
         Ok(([(header::SET_COOKIE, cookie)], web::see_other(next)).into_response())
     }
 }
@@ -81,7 +83,7 @@ pub fn check(config: &Config, findings: &mut Findings) -> anyhow::Result<()> {
         config.sign_in.header.iter().map(|it| format!("the header {} of a trusted proxy", it.0)),
     );
     if post.is_some() {
-        ways.push("a mailed link, for anyone unless the rules say people = \"listed\"".into());
+        ways.push("a mailed link, for whoever may apply".into());
     }
     findings.facts.extend(ways.into_iter().map(|way| format!("sign-in: {way}")));
     if (provider.is_some() || post.is_some()) && config.public_url.is_none() {

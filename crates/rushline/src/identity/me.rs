@@ -5,7 +5,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{StatusCode, request::Parts};
-use rushline_ledger::{Id, Seq};
+use rushline_ledger::{Id, Session};
 
 use super::Sessions;
 use crate::{desk::Caller, problem::Problem};
@@ -14,6 +14,8 @@ use crate::{desk::Caller, problem::Problem};
 #[derive(Clone, Debug)]
 pub struct Me {
     pub id: Id,
+    /// As it was when they signed in. Empty if there was none, or if a proxy named them.
+    name: Id,
     pub caller: Caller,
 }
 
@@ -25,8 +27,17 @@ pub enum Denied {
 }
 
 impl Me {
-    pub(super) fn new(id: Id, generation: Option<Seq>) -> Self {
-        Self { caller: Caller::of_person(id.clone(), generation), id }
+    pub(super) fn new(id: Id, name: Id, session: Option<Session>) -> Self {
+        Self { caller: Caller::of_person(id.clone(), session), id, name }
+    }
+
+    /// Enough to tell them from a namesake.
+    pub(super) fn label(&self) -> String {
+        if self.name.is_empty() {
+            self.id.to_string()
+        } else {
+            format!("{} ({})", self.name, self.id)
+        }
     }
 }
 

@@ -13,6 +13,7 @@ mod provider;
 mod remotes;
 mod routes;
 mod sessions;
+mod sign_out;
 mod signer;
 mod trouble;
 
@@ -24,4 +25,5 @@ pub use me::{Denied, Me};
 pub use origin::same_origin;
 pub use routes::{is_sign_in, routes};
 pub use sessions::Sessions;
+pub use sign_out::SignedInAs;
 pub use signer::Signer;

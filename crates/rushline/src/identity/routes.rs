@@ -3,17 +3,17 @@
 use askama::Template;
 use axum::{
     Router,
-    body::Body,
+    body::{Body, Bytes, to_bytes},
     extract::{Path, State},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use http::{header, request::Parts};
+use http::request::Parts;
 
 use super::{
     by_mail, by_provider,
     door::{Door, Ways},
-    links,
+    links, sign_out,
     trouble::{PHRASES, Trouble, shown},
 };
 use crate::{
@@ -24,6 +24,7 @@ use crate::{
 
 /// It has to fit in a cookie, and in a link in a mail.
 const LONGEST_NEXT: usize = 500;
+const LARGEST_FORM: usize = 8 << 10;
 
 #[derive(Template)]
 #[template(path = "identity/sign_in.html")]
@@ -42,7 +43,7 @@ pub fn routes(config: &Config, api: Api) -> anyhow::Result<Router> {
         .route(by_provider::CALLBACK, get(come_back))
         .route("/sign-in/mail", post(ask_for_mail))
         .route("/sign-in/mail/{token}", get(by_mailed_link))
-        .route("/sign-out", post(sign_out))
+        .route("/sign-out", post(sign_out::send))
         .with_state(Door { api, ways: Ways::new(config)?.into() }))
 }
 
@@ -54,6 +55,10 @@ pub fn is_sign_in(path: &str) -> bool {
 /// A field of a query or a form.
 pub(super) fn field(fields: &[u8], name: &str) -> Option<String> {
     form_urlencoded::parse(fields).find(|(field, _)| field == name).map(|(_, value)| value.into())
+}
+
+pub(super) async fn read_form(door: &Door, form: Body) -> Option<Bytes> {
+    tokio::time::timeout(door.api.body_timeout, to_bytes(form, LARGEST_FORM)).await.ok()?.ok()
 }
 
 pub(super) fn query(request: &Parts) -> &[u8] {
@@ -70,7 +75,7 @@ pub(super) fn next(fields: &[u8]) -> String {
 async fn sign_in(State(door): State<Door>, request: Parts) -> Response {
     let (next, frame) = (next(query(&request)), Frame::of(&request));
     if let Some(me) = door.api.sessions.who(&request)
-        && door.api.desk.read(&me.caller, |_, _| ()).await.is_ok()
+        && door.api.desk.confirm(&me.caller).await.is_ok()
     {
         return web::see_other(&next);
     }
@@ -82,7 +87,7 @@ async fn by_link(State(door): State<Door>, Path(token): Path<String>, request: P
     let Some((person, generation)) = links::read(door.api.sessions.signer(), &token) else {
         return shown(Err(Trouble::DeadLink), &request);
     };
-    let is_current = |current| current == generation;
+    let is_current = move |current| current == generation;
     shown(door.let_in(person, is_current, &next(query(&request)), &request).await, &request)
 }
 
@@ -104,12 +109,4 @@ async fn by_mailed_link(
     request: Parts,
 ) -> Response {
     shown(by_mail::follow(&door, &token, &request).await, &request)
-}
-
-async fn sign_out(State(door): State<Door>, request: Parts) -> Response {
-    let sessions = &door.api.sessions;
-    if sessions.same_origin(&request).is_err() {
-        return shown(Err(Trouble::OtherSite), &request);
-    }
-    ([(header::SET_COOKIE, sessions.end(&request))], web::see_other("/sign-in")).into_response()
 }

@@ -1,15 +1,16 @@
-//! Tells who sent a request, from its cookie or from a trusted proxy's header. Nothing is stored.
+//! Tells who sent a request, from its cookie or from a trusted proxy's header.
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use http::{HeaderName, HeaderValue, request::Parts};
 use ipnet::IpNet;
-use rushline_ledger::{Id, Ledger, Seq, is_id};
+use rushline_ledger::{Id, Ledger, Session, is_id};
 
 use super::{Denied, Me, SignedCookie, Signer, links, origin::same_origin_or, pace::Pace};
 use crate::{clock, config::Config, proxy::Peer};
 
 const SESSION: SignedCookie = SignedCookie::public("rushline_session");
+const LONGEST_NAME: usize = 120;
 const BURST: u16 = 100;
 const EVERY_MS: u32 = 50;
 
@@ -59,10 +60,10 @@ impl Sessions {
     /// Who is signed in, whether or not this request of theirs should be served.
     pub fn who(&self, request: &Parts) -> Option<Me> {
         if let Some(id) = self.named_by_proxy(request) {
-            return Some(Me::new(id.into(), None));
+            return Some(Me::new(id.into(), Id::default(), None));
         }
-        let (id, generation) = self.cookie::<(Id, Seq)>(&SESSION, request)?;
-        Some(Me::new(id, Some(generation)))
+        let (id, name, session) = self.cookie::<(Id, Id, Session)>(&SESSION, request)?;
+        Some(Me::new(id, name, Some(session)))
     }
 
     /// Who is signed in, if their request is their own and within their rate.
@@ -80,8 +81,16 @@ impl Sessions {
         same_origin_or(self.public_origin(), request)
     }
 
-    pub(super) fn start(&self, person: &str, generation: Seq, request: &Parts) -> HeaderValue {
-        self.set_cookie(&SESSION, &(person, generation), self.0.lasts, request)
+    /// The name goes along, so that the waiting page can say it without the ledger.
+    pub(super) fn start(
+        &self,
+        id: &str,
+        name: &str,
+        session: Session,
+        request: &Parts,
+    ) -> HeaderValue {
+        let name = &name[..name.floor_char_boundary(LONGEST_NAME)];
+        self.set_cookie(&SESSION, &(id, name, session), self.0.lasts, request)
     }
 
     pub(super) fn end(&self, request: &Parts) -> HeaderValue {

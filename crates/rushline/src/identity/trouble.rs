@@ -22,8 +22,11 @@ pub enum Trouble {
     ProviderDown,
     BadAddress,
     TooManyMails,
+    TooOften,
     MailDown,
     Busy,
+    /// The browser is signed out, but the store did not hear of it.
+    HalfSignedOut,
 }
 
 /// The response, or the page that explains why there is none.
@@ -42,8 +45,10 @@ impl Trouble {
             Self::ProviderDown => (StatusCode::BAD_GATEWAY, "provider-down"),
             Self::BadAddress => (StatusCode::BAD_REQUEST, "bad-address"),
             Self::TooManyMails => (StatusCode::TOO_MANY_REQUESTS, "too-many-mails"),
+            Self::TooOften => (StatusCode::TOO_MANY_REQUESTS, "too-often"),
             Self::MailDown => (StatusCode::SERVICE_UNAVAILABLE, "mail-down"),
             Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
+            Self::HalfSignedOut => (StatusCode::SERVICE_UNAVAILABLE, "half-signed-out"),
         };
         let frame = frame(request);
         let words = PHRASES.open(frame.language);

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     identity::{Me, Sessions, SignedCookie},
-    web::see_other,
+    web::{Stamp, see_other},
 };
 
 pub const MOST_WISHES: usize = 20;
@@ -151,7 +151,7 @@ pub async fn change(mut visit: Visit) -> Shown {
 #[template(path = "pages/html/basket.html")]
 struct BasketPage<'a> {
     v: &'a Voice,
-    key: &'a str,
+    stamp: &'a Stamp,
     basket: &'a Basket,
     plan: Plan,
     /// What a link from another device brings.
@@ -176,7 +176,7 @@ pub async fn page(visit: Visit) -> Shown {
     brought.retain(|wish| !visit.basket.has(&wish.item) && catalogue.get(&wish.item).is_some());
     let page = BasketPage {
         v: &scene.voice,
-        key: &scene.key,
+        stamp: &scene.stamp,
         basket: &visit.basket,
         plan,
         brought: Basket(brought),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 use rushline_ledger::{
-    Ask, Catalogue, Credits, Id, Item, Ledger, Millis, Outcome, Pending, Refusal, Seat, Stock,
+    Ask, Catalogue, Credits, Holding, Id, Item, Ledger, Millis, Outcome, Pending, Refusal, Stock,
 };
 use serde::Serialize;
 
@@ -18,6 +18,7 @@ pub struct Card {
     pub item: Arc<Item>,
     pub seats: Seats,
     pub mine: Mine,
+    pub holding: Option<Holding>,
 }
 
 #[derive(Clone, Copy)]
@@ -66,22 +67,14 @@ impl Card {
             }
             None => wait().map_or(Mine::Nothing, |(_, position)| Mine::Waiting { position }),
         };
-        Some(Self { item: stock.item.clone(), seats: Seats::of(ledger.catalogue(), stock), mine })
+        let (seats, holding) = (Seats::of(ledger.catalogue(), stock), ledger.holding(me, id));
+        Some(Self { item: stock.item.clone(), seats, mine, holding })
     }
 
     /// Their seats, holds and offers, oldest first.
     pub fn held(ledger: &Ledger, me: &str) -> Vec<Self> {
-        let card = |(item, seat, credits): (&Item, &Seat, _)| {
-            let stock = ledger.catalogue().get(&item.id)?;
-            let pending = seat.pending().cloned();
-            let mine = Mine::Seat { quantity: seat.quantity, credits, pending };
-            Some(Self {
-                item: stock.item.clone(),
-                seats: Seats::of(ledger.catalogue(), stock),
-                mine,
-            })
-        };
-        ledger.seats_of(ledger.account(me)).filter_map(card).collect()
+        let items = ledger.seats_of(ledger.account(me)).map(|(item, ..)| item);
+        items.filter_map(|item| Self::of(ledger, me, &item.id)).collect()
     }
 
     pub fn name(&self) -> &str {

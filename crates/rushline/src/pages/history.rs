@@ -1,14 +1,14 @@
 //! `/history`: what a person asked for, when, and what they were told.
 
 use askama::Template;
-use rushline_ledger::{Cause, Decision, Grant, Outcome, Seq};
+use rushline_ledger::{BY_SELF, Cause, Decision, Grant, Outcome, Seq};
 
 use super::{
     Shown, Visit,
     fields::{Pager, Paging},
     voice::Voice,
 };
-use crate::{desk::BY_SELF, journal::Entry};
+use crate::journal::Entry;
 
 const PAGE: usize = 25;
 

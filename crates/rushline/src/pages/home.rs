@@ -1,6 +1,7 @@
 //! `/`: what a person has, what they wait for, and what they were just told.
 
 use askama::Template;
+use rushline_gate::room::Room;
 use rushline_ledger::{Ledger, Millis, Refusal};
 
 use super::{
@@ -9,19 +10,20 @@ use super::{
     order::{self, Notice, Receipt},
     voice::Voice,
 };
-use crate::desk::Opening;
+use crate::{desk::Opening, web::Stamp};
 
 #[derive(Template)]
 #[template(path = "pages/html/home.html")]
 struct Home<'a> {
     v: &'a Voice,
     name: &'a str,
-    key: &'a str,
+    stamp: &'a Stamp,
     notices: Vec<Notice>,
     /// Why they cannot apply at all.
     barred: Option<String>,
     in_basket: usize,
-    has_room: bool,
+    /// Where to give up their slot, if there is a waiting room.
+    finish_at: Option<String>,
     record: Record,
 }
 
@@ -49,12 +51,12 @@ pub async fn page(visit: Visit) -> Shown {
     let home = Home {
         v,
         name: visit.name(&scene),
-        key: &scene.key,
+        stamp: &scene.stamp,
         notices: receipts.iter().map(|receipt| receipt.notice(v)).collect(),
         barred: blocked
             .or_else(|| (record.opening == Opening::Never).then(|| v.say("no-phase").into())),
         in_basket: visit.basket.wishes().len(),
-        has_room: visit.api.rooms.door().is_some(),
+        finish_at: visit.api.rooms.door().map(|_| Room::leave_path(Some(&visit.me.id))),
         record,
     };
     Ok(visit.show(&scene, "home", "", home))

@@ -8,13 +8,13 @@ use super::{
     card::{Card, Mine, Prospect, is_over},
     voice::Voice,
 };
-use crate::web::see_other;
+use crate::web::{Stamp, see_other};
 
 #[derive(Template)]
 #[template(path = "pages/html/item.html")]
 struct ItemPage<'a> {
     v: &'a Voice,
-    key: &'a str,
+    stamp: &'a Stamp,
     card: &'a Card,
     offer: Offer,
     most: u32,
@@ -33,7 +33,7 @@ struct Offer {
 #[template(path = "pages/html/cancel.html")]
 struct Question<'a> {
     v: &'a Voice,
-    key: &'a str,
+    stamp: &'a Stamp,
     card: &'a Card,
     prospect: Prospect,
 }
@@ -48,7 +48,7 @@ pub async fn page(visit: Visit) -> Shown {
     let (offer, card) = seen.ok_or(Trouble::NoSuchItem)?;
     let page = ItemPage {
         v: &scene.voice,
-        key: &scene.key,
+        stamp: &scene.stamp,
         card: &card,
         offer,
         most: scene.rules.max_quantity,
@@ -66,7 +66,7 @@ pub async fn ask_before_cancelling(visit: Visit) -> Shown {
     });
     let (scene, seen) = seen.await?;
     let Some((card, prospect)) = seen else { return Ok(see_other("/")) };
-    let question = Question { v: &scene.voice, key: &scene.key, card: &card, prospect };
+    let question = Question { v: &scene.voice, stamp: &scene.stamp, card: &card, prospect };
     Ok(visit.show(&scene, "home", &scene.voice.say(card.way_out()), question))
 }
 

@@ -9,14 +9,13 @@ use super::{
     basket::{MOST_WISHES, Wish},
     card::{Card, Mine},
     fields::Fields,
-    visit::new_key,
     voice::Voice,
 };
 use crate::{
     api::vetted,
     desk::{Caller, Command},
     identity::Me,
-    web::see_other,
+    web::{MADE_FOR, new_key, see_other},
 };
 
 const ACTIONS: [(Action, &str); 3] =
@@ -45,13 +44,16 @@ pub async fn send(mut visit: Visit, action: Action) -> Shown {
         fields.0.push(("key".into(), new_key()));
     }
     let asks = asks(&visit.me, action, &fields)?;
-    let commands = asks.iter().cloned().map(Command::Ask).collect();
+    let shown = fields.given("shown").map(str::parse).transpose().map_err(|()| Trouble::BadForm)?;
+    let commands = asks.iter().map(|ask| Command::from_form(ask.clone(), shown)).collect();
     let answers = visit.api.desk.run_all(&visit.me.caller, commands).await?;
 
     let met = asks.iter().zip(&answers).filter(|(_, answer)| answer.result.is_ok());
     let met = met.flat_map(|(ask, _)| &ask.items).filter(|_| action == Action::Apply);
     let removed = met.filter(|item| visit.basket.remove(item)).count();
     let cookie = (removed > 0).then(|| visit.basket_cookie());
+    // Logs and a shared computer's history keep the address.
+    fields.0.retain(|(name, _)| name != MADE_FOR);
     let name = ACTIONS.iter().find(|it| it.0 == action).map_or("", |it| it.1);
     Ok((cookie, see_other(&format!("/?{}", fields.query_with("did", name)))).into_response())
 }

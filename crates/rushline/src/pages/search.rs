@@ -19,6 +19,7 @@ use super::{
 use crate::{
     clock,
     desk::{Index, Search},
+    web::Stamp,
 };
 
 const PAGE: usize = 20;
@@ -30,7 +31,7 @@ const MOST_CHOICES: usize = 60;
 #[template(path = "pages/html/search.html")]
 struct Results<'a> {
     v: &'a Voice,
-    key: &'a str,
+    stamp: &'a Stamp,
     here: &'a str,
     fields: &'a Fields,
     index: &'a Index,
@@ -58,7 +59,7 @@ pub async fn page(visit: Visit) -> Shown {
     let (scene, rows) = seen.await?;
     let results = Results {
         v: &scene.voice,
-        key: &scene.key,
+        stamp: &scene.stamp,
         here: &visit.frame.here,
         fields,
         index: listing.index().await,

@@ -9,11 +9,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{StatusCode, Uri, header};
+use rushline_ledger::Outcome;
 
 use super::{PHRASES, fields::Fields};
 use crate::{
     desk::DeskError,
-    identity::Denied,
+    identity::{Denied, SignedInAs},
     journal::Unavailable,
     problem::Problem,
     web::{Frame, Language, Page, Words, see_other},
@@ -25,6 +26,12 @@ pub enum Trouble {
     NotListed,
     OtherSite,
     TooFast,
+    AllowanceSpent {
+        seconds: u32,
+    },
+    /// They asked to leave a waitlist, and have been given the seat or offered it meanwhile.
+    CameThrough,
+    Changed,
     BadForm,
     BadNumber,
     BasketFull,
@@ -47,11 +54,12 @@ struct TroublePage {
     changed_nothing: bool,
     /// The same form with the same key, for when sending it again can help.
     again: Option<Unsent>,
+    who: Option<SignedInAs>,
     link: (String, &'static str),
 }
 
 impl Trouble {
-    pub fn page(self, frame: Frame, unsent: Option<Unsent>) -> Response {
+    pub fn page(self, frame: Frame, who: Option<SignedInAs>, unsent: Option<Unsent>) -> Response {
         if self == Self::SignedOut && unsent.is_none() {
             let next: String = form_urlencoded::byte_serialize(frame.here.as_bytes()).collect();
             let query = if frame.here == "/" { String::new() } else { format!("?next={next}") };
@@ -62,6 +70,9 @@ impl Trouble {
             Self::NotListed => (StatusCode::FORBIDDEN, "not-listed"),
             Self::OtherSite => (StatusCode::FORBIDDEN, "other-site"),
             Self::TooFast => (StatusCode::TOO_MANY_REQUESTS, "too-fast"),
+            Self::AllowanceSpent { .. } => (StatusCode::TOO_MANY_REQUESTS, "allowance-spent"),
+            Self::CameThrough => (StatusCode::CONFLICT, "came-through"),
+            Self::Changed => (StatusCode::CONFLICT, "changed"),
             Self::BadForm => (StatusCode::BAD_REQUEST, "bad-form"),
             Self::BadNumber => (StatusCode::BAD_REQUEST, "bad-number"),
             Self::BasketFull => (StatusCode::CONFLICT, "basket-full"),
@@ -70,7 +81,12 @@ impl Trouble {
             Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
             Self::OutcomeUnknown => (StatusCode::SERVICE_UNAVAILABLE, "outcome-unknown"),
         };
-        let will_pass = matches!(self, Self::TooFast | Self::Busy | Self::OutcomeUnknown);
+        let retry_after = match self {
+            Self::TooFast | Self::Busy | Self::OutcomeUnknown => Some(1),
+            Self::AllowanceSpent { seconds } => Some(seconds),
+            _ => None,
+        };
+        let will_pass = retry_after.is_some();
         let (path, label) = match self {
             Self::SignedOut => ("/sign-in", "sign-in"),
             Self::BasketFull => ("/basket", "to-basket"),
@@ -88,9 +104,11 @@ impl Trouble {
             id,
             changed_nothing,
             again: unsent.filter(|_| will_pass),
+            who: who.filter(|_| self != Self::SignedOut),
             link,
         };
-        (status, will_pass.then_some([(header::RETRY_AFTER, "1")]), Page(page)).into_response()
+        (status, retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)]), Page(page))
+            .into_response()
     }
 }
 
@@ -106,7 +124,9 @@ pub async fn guide_the_lost(request: Request, next: Next) -> Response {
         status => status == StatusCode::METHOD_NOT_ALLOWED,
     };
     match language.filter(|_| is_lost) {
-        Some(language) => Trouble::NoSuchPage.page(Frame { language, here: "/".into() }, None),
+        Some(language) => {
+            Trouble::NoSuchPage.page(Frame { language, here: "/".into() }, None, None)
+        }
         None => response,
     }
 }
@@ -135,6 +155,12 @@ impl From<DeskError> for Trouble {
         match error {
             DeskError::Unauthenticated => Self::SignedOut,
             DeskError::Forbidden(_) => Self::BadForm,
+            DeskError::Changed { shown, now_has } => {
+                let has_seat = now_has.is_some_and(|it| it.state != Outcome::Waitlisted);
+                let came_through = shown.state == Outcome::Waitlisted && has_seat;
+                if came_through { Self::CameThrough } else { Self::Changed }
+            }
+            DeskError::AllowanceSpent { seconds } => Self::AllowanceSpent { seconds },
             DeskError::Unavailable(why) => why.into(),
         }
     }

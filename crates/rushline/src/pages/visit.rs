@@ -14,7 +14,7 @@ use super::{Handler, Trouble, basket::Basket, fields::Fields, voice::Voice};
 use crate::{
     api::Api,
     identity::Me,
-    web::{Frame, Page},
+    web::{Frame, MADE_FOR, Page, Stamp},
 };
 
 pub struct Visit {
@@ -31,8 +31,7 @@ pub struct Scene {
     pub voice: Voice,
     pub rules: Rules,
     pub person: Option<Arc<Person>>,
-    /// For this page's forms, so that sending one twice acts once.
-    pub key: String,
+    pub stamp: Stamp,
 }
 
 #[derive(Template)]
@@ -43,6 +42,7 @@ struct Shell<'a, T: Template> {
     section: &'a str,
     title: &'a str,
     name: &'a str,
+    stamp: &'a Stamp,
     in_basket: usize,
     can_sign_out: bool,
     body: T,
@@ -57,25 +57,27 @@ const SECTIONS: [(&str, &str); 5] = [
     ("history", "/history"),
 ];
 
-pub fn new_key() -> String {
-    hex::encode(rand::random::<[u8; 12]>())
-}
-
 impl Visit {
     pub async fn serve(api: Api, request: Request, handler: impl Handler) -> Response {
         let (request, body) = request.into_parts();
         let frame = Frame::of(&request);
         let mut unsent = (!request.method.is_safe()).then(|| (request.uri.clone(), Arc::default()));
+        let me = api.sessions.admit(&request);
+        let who =
+            me.iter().flatten().next().map(|me| api.sessions.signed_in_as(me, frame.language));
         let shown = async {
-            let me = api.sessions.admit(&request);
             // Read before refusing, so that the form can be offered again.
             let fields = Arc::new(Fields::read(&request, body, api.body_timeout).await?);
             unsent.iter_mut().for_each(|form| form.1 = fields.clone());
             let me = me?.ok_or(Trouble::SignedOut)?;
+            let made_for = fields.given(MADE_FOR);
+            if let Some(refusal) = api.sessions.if_made_for_another(made_for, &me, &frame) {
+                return Ok(refusal);
+            }
             let basket = Basket::of(&api.sessions, &me, &request);
             handler(Self { api, me, request, frame: frame.clone(), fields, basket }).await
         };
-        shown.await.unwrap_or_else(|trouble| trouble.page(frame, unsent))
+        shown.await.unwrap_or_else(|trouble| trouble.page(frame, who, unsent))
     }
 
     /// Decisions wait while `look` runs, so it only picks things out. Words come afterwards.
@@ -91,7 +93,7 @@ impl Visit {
         let (rules, person, now, seen) = seen.await?.ok_or(Trouble::NotListed)?;
         let voice = Voice::new(self.frame.language, desk.recent_listing().await?, now);
         let voice = voice.in_zone(rules.time_zone.as_deref());
-        Ok((Scene { voice, rules, person, key: new_key() }, seen))
+        Ok((Scene { voice, rules, person, stamp: Stamp::new(&self.me.id) }, seen))
     }
 
     pub fn name<'a>(&'a self, scene: &'a Scene) -> &'a str {
@@ -108,6 +110,7 @@ impl Visit {
             section,
             title: if title.is_empty() { &usual } else { title },
             name: self.name(scene),
+            stamp: &scene.stamp,
             in_basket: self.basket.wishes().len(),
             can_sign_out: self.api.sessions.can_sign_out(),
             body,

@@ -44,8 +44,13 @@ pub async fn before_the_room(State(api): State<Api>, request: Request, next: Nex
             Arrival { skips: true, ..Arrival::default() }
         } else {
             let basket = Basket::of(&api.sessions, &me, &head);
-            let aside = aside(&api, basket, Language::of(&head.headers), is_early).await;
-            Arrival { aside, ..Arrival::default() }
+            let language = Language::of(&head.headers);
+            let (aside, who) = (
+                aside(&api, basket, language, is_early).await,
+                api.sessions.signed_in_as(&me, language),
+            );
+            let account: Aside = Arc::new(move |_| who.render().unwrap_or_default());
+            Arrival { aside, account: Some(account), ..Arrival::default() }
         };
         head.extensions.insert(arrival);
     }

@@ -37,6 +37,11 @@ impl Door {
         self.room.keeper().view().0.rules().opens.map(|opens| Millis(time_of(opens)))
     }
 
+    /// Frees their slot. If the store is away, it lapses instead.
+    pub async fn sign_out(&self, person: &str) {
+        let _ = self.room.sign_out(person).await;
+    }
+
     /// Guards a request for the origin, whose route has this `room` and `mode`.
     pub fn before_origin<S>(
         &self,

@@ -10,7 +10,7 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use http::{HeaderMap, header::AUTHORIZATION, request::Parts};
+use http::request::Parts;
 use rushline_gate::{
     Body,
     room::{Arrival, Aside, Joining, Language, Room},
@@ -36,7 +36,7 @@ pub async fn before_own_routes(State(api): State<Api>, request: Request, next: N
     let mut arrival = head.extensions.remove::<Arrival>().unwrap_or_default();
     let path = head.uri.path();
     if !Room::owns(path)
-        && (arrival.skips || is_open_to_all(path) || has_key(&api, &head.headers).await)
+        && (arrival.skips || is_open_to_all(path) || api.has_key(&head.headers).await)
     {
         return next.run(Request::from_parts(head, body)).await;
     }
@@ -50,7 +50,7 @@ pub async fn before_own_routes(State(api): State<Api>, request: Request, next: N
     });
     match signed_in(&api, &door.room, &head).await {
         Some((person, joining)) => (arrival.person, arrival.joining) = (Some(person), joining),
-        None => _ = arrival.aside.get_or_insert_with(sign_in_first),
+        None => (arrival.aside, arrival.account) = (Some(sign_in_first()), None),
     }
     head.extensions.insert(arrival);
     let routes =
@@ -66,12 +66,6 @@ fn is_open_to_all(path: &str) -> bool {
         || matches!(path, "/language" | "/favicon.ico")
 }
 
-async fn has_key(api: &Api, headers: &HeaderMap) -> bool {
-    let value = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let Some(key) = value.and_then(|value| value.split_whitespace().nth(1)) else { return false };
-    api.desk.authenticate(key.as_bytes()).await.is_ok()
-}
-
 /// The ledger is asked only where a place may be taken or given up, so the line's polls spare it.
 async fn signed_in(api: &Api, room: &Room, request: &Parts) -> Option<(String, Joining)> {
     let me = api.sessions.who(request)?;
@@ -83,7 +77,7 @@ async fn signed_in(api: &Api, room: &Room, request: &Parts) -> Option<(String, J
     match api.desk.read(&me.caller, move |ledger, now| joining(ledger, &me.id, now)).await {
         Ok(joining) => Some((person, joining)),
         Err(DeskError::Unavailable(_)) => Some((person, Joining::Now)),
-        Err(DeskError::Unauthenticated | DeskError::Forbidden(_)) => None,
+        Err(_) => None,
     }
 }
 

@@ -33,9 +33,8 @@ pub async fn report(
     Viewer(caller): Viewer,
     Extension(proxy): Extension<Proxy>,
 ) -> Result<Json<GateReport>, Problem> {
-    // The key may have been revoked. While the store cannot say, a known key goes on working.
-    if let Err(revoked @ DeskError::Unauthenticated) = api.desk.read(&caller, |_, _| ()).await {
-        return Err(revoked.into());
+    if api.desk.is_revoked(&caller).await {
+        return Err(DeskError::Unauthenticated.into());
     }
     Ok(Json(GateReport { routes: proxy.report(), room: api.rooms.latest().await }))
 }

@@ -3,6 +3,7 @@
 mod asset;
 mod language;
 mod page;
+mod stamp;
 mod words;
 
 use axum::{Router, routing::get};
@@ -11,6 +12,7 @@ use http::{HeaderMap, header};
 pub use asset::Asset;
 pub use language::Language;
 pub use page::{Frame, Message, Page, see_other};
+pub use stamp::{MADE_FOR, Stamp, new_key};
 pub use words::{Phrase, Phrasebook, Words};
 
 pub static STYLE: Asset = Asset::style("rushline.css", include_str!("rushline.css"));

@@ -1,6 +1,11 @@
+use rushline_ledger::Edit;
 use serde_json::json;
 
-use crate::{link, school, signed_in, support::Client, who};
+use crate::{
+    link, school, signed_in,
+    support::{Client, item},
+    who,
+};
 
 #[test]
 fn every_route_answers_each_kind_of_caller_as_it_should() {
@@ -100,6 +105,34 @@ fn one_hasty_person_is_slowed_and_nobody_else() {
     assert_eq!(refusal.headers["retry-after"], "1");
     assert_eq!(who(&calm), "s2");
     assert_eq!(served.client(&site.key("backend")).apply("s1", "pottery").answer(), "granted");
+}
+
+#[test]
+fn ids_that_name_nothing_are_not_stored_and_long_ones_use_up_the_allowance() {
+    let site = school("");
+    let long = |n| format!("{n:0200}");
+    site.edit(&Edit::items([item(&long(0), 0)]));
+    let (served, path) = (site.serve(), link(&site, "s1"));
+    let (browser, viewer) = (signed_in(&served, &path), served.client(&site.key("viewer")));
+    let ask =
+        |ids: Vec<String>| browser.post("/v1/people/me/apply", json!({"items": ids, "drop": ids}));
+
+    let refused = ask((1..=100).map(long).collect());
+    assert_eq!(refused.answer(), "unknown_item");
+    let after = refused.json["seq"].as_u64().unwrap() - 1;
+    assert!(viewer.get(&format!("/v1/journal?after={after}")).text.len() < 1000);
+
+    let answers: Vec<_> = (0..10).map(|_| ask(vec![long(0); 100])).collect();
+    assert_eq!(answers.iter().filter(|it| it.answer() == "full").count(), 5);
+    assert_eq!((answers[9].status, answers[9].answer()), (429, "too_fast"));
+    assert_ne!(answers[9].headers["retry-after"], "1");
+
+    // It is in the store, and signing in and out again is no way around it.
+    let other_node = site.serve();
+    assert_eq!(Client::new(other_node.public).get(&path).status, 429);
+    crate::sign_out::sign_out(&browser);
+    assert_eq!(who(&browser), "unauthenticated");
+    site.ok(&["audit"]);
 }
 
 #[test]

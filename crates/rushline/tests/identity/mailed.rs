@@ -1,7 +1,9 @@
 use rushline_ledger::{Edit, People, Person, Rules};
 
 use crate::{
-    path_in, school, signed_in,
+    path_in, school,
+    sign_out::sign_out,
+    signed_in,
     smtp::Smtp,
     support::{Client, Reply, Served, Site},
     who,
@@ -27,6 +29,7 @@ fn mailed_link(served: &Served, smtp: &Smtp, address: &str) -> String {
 fn anyone_signs_up_by_following_the_link_and_not_by_asking_for_it() {
     let smtp = Smtp::start();
     let site = open_school(&smtp, "");
+    site.edit(&Edit::rules(Rules { people: Some(People::Anyone), ..Rules::default() }));
     let served = site.serve();
     let asker = Client::new(served.public).with("Host", "other.example");
     let form = "email=+New%40Example.org&name=%3Cb%3EBuy%0D%0A+now&next=/basket";
@@ -84,6 +87,32 @@ fn people_who_share_an_address_choose_among_themselves_only() {
         );
     }
     assert_eq!(who(&signed_in(&served, &format!("{path}?person=s3"))), "s3");
+}
+
+#[test]
+fn once_people_are_listed_a_mailed_link_admits_nobody_else() {
+    let smtp = Smtp::start();
+    let site = open_school(&smtp, "");
+    let served = site.serve();
+    let refused = Client::new(served.public).get(&mailed_link(&served, &smtp, "new@example.org"));
+    assert!(refused.status == 403 && refused.text.contains("not on the list"), "{refused:?}");
+    assert_eq!(site.driver().machine().accounts().count(), 2);
+}
+
+#[test]
+fn signing_out_ends_the_mailed_link_for_everyone_at_its_address() {
+    let smtp = Smtp::start();
+    let site = open_school(&smtp, "");
+    site.edit(&Edit::people([Person { email: "one@example.org".into(), ..Person::new("s3") }]));
+    let served = site.serve();
+    let path = mailed_link(&served, &smtp, "one@example.org");
+    sign_out(&signed_in(&served, &format!("{path}?person=s1")));
+
+    for query in ["", "?person=s1", "?person=s3"] {
+        assert_eq!(Client::new(served.public).get(&format!("{path}{query}")).status, 401);
+    }
+    let path = mailed_link(&served, &smtp, "one@example.org");
+    assert_eq!(who(&signed_in(&served, &format!("{path}?person=s1"))), "s1");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod access;
 mod links;
 mod mailed;
+mod sign_out;
 #[path = "../notify/smtp.rs"]
 mod smtp;
 #[path = "../support/mod.rs"]

@@ -6,6 +6,7 @@ mod applying;
 mod basket;
 mod calendar;
 mod campus;
+mod forms;
 mod markup;
 mod refusals;
 #[path = "../support/mod.rs"]

@@ -1,9 +1,10 @@
 //! The room in front of rushline's own API and pages.
 
+use regex::Regex;
 use serde_json::json;
 
 use crate::{
-    support::{Client, Served, Site},
+    support::{Client, Reply, Served, Site},
     visitor::{Visitor, count, header, places},
 };
 
@@ -105,4 +106,100 @@ fn a_revoked_session_cannot_give_up_its_owners_place() {
 
     stolen.leave(served);
     assert_eq!(count(served, "waiting") + count(served, "asleep"), 1);
+}
+
+#[test]
+fn a_revoked_key_skips_nothing() {
+    let (site, served) = &campus(0);
+    let key = site.key("viewer");
+    let bo = sign_in(site, served, "bo").at(served);
+    assert_eq!(bo.with_key(&key).get("/").status, 200);
+
+    site.ok(&["key", "revoke", "viewer"]);
+    for path in ["/", "/v1/openapi.json", "/v1/items/x"] {
+        assert_eq!(bo.with_key(&key).get(path).answer(), "waiting", "{path}");
+    }
+    let not_a_key = format!("Basic {}", site.key("backend"));
+    assert_eq!(bo.with("Authorization", &not_a_key).get("/").answer(), "waiting");
+}
+
+#[test]
+fn a_strangers_first_page_lets_nobody_in_line_apply() {
+    let (site, served) = &campus(1);
+    let stranger = Visitor::from(served, "/");
+    let [ann, mut bo] = ["ann", "bo"].map(|person| sign_in(site, served, person));
+    ann.until(served, "in");
+    assert_eq!(bo.place(served), "0");
+
+    bo.cookie = format!("{}; {}", bo.cookie, stranger.cookie);
+    assert_eq!(browser(&bo, served).send("POST", "/apply", "item=x").unwrap().status, 429);
+    assert_eq!(served.client(&site.key("viewer")).taken("x"), 0);
+}
+
+fn browser(visitor: &Visitor, served: &Served) -> Client {
+    let client = visitor.at(served).with("Accept", "text/html");
+    client.with("Content-Type", "application/x-www-form-urlencoded")
+}
+
+/// Sends the form of a page that has this button.
+#[track_caller]
+fn press(browser: &Client, page: &str, button: &str) -> Reply {
+    let form =
+        page.split("<form").skip(1).find(|form| form.contains(&format!(">{button}</button>")));
+    let form =
+        form.unwrap_or_else(|| panic!("no {button} in {page}")).split("</form>").next().unwrap();
+    let action = Regex::new(r#"action="(.*?)""#).unwrap().captures(form).unwrap()[1].to_owned();
+    let field = Regex::new(r#"name="(.*?)" value="(.*?)""#).unwrap();
+    let fields: Vec<_> =
+        field.captures_iter(form).map(|it| format!("{}={}", &it[1], &it[2])).collect();
+    browser.send("POST", &action, &fields.join("&")).unwrap()
+}
+
+#[test]
+fn finishing_offers_to_sign_out_before_anything_else() {
+    let (site, served) = &campus(1);
+    let ann = browser(&sign_in(site, served, "ann"), served);
+    let left = press(&ann, &ann.get("/").text, "I have finished").text;
+    assert_eq!(count(served, "inside"), 0);
+    assert!(left.find("Signed in as ann").unwrap() < left.find("Go to the site").unwrap());
+
+    assert_eq!(press(&ann, &left, "Sign out").status, 303);
+    assert_eq!(ann.get("/v1/people/me").status, 401);
+}
+
+#[test]
+fn signing_out_frees_the_slot() {
+    let (site, served) = &campus(1);
+    let [ann, bo] = ["ann", "bo"].map(|person| sign_in(site, served, person));
+    assert_eq!(places(served, [&ann, &bo]), ["in", "0"]);
+    let ann = browser(&ann, served);
+    press(&ann, &ann.get("/").text, "Sign out");
+    assert_eq!(bo.place(served), "in");
+}
+
+#[test]
+fn the_waiting_page_says_who_is_signed_in_and_its_buttons_are_for_them_alone() {
+    let (site, served) = &campus(0);
+    let [ann, bo] = ["ann", "bo"].map(|person| browser(&sign_in(site, served, person), served));
+    let (page, _) = (ann.get("/").text, bo.get("/"));
+    assert!(page.contains("Signed in as ann"), "{page}");
+
+    for button in ["Give up my place", "Sign out"] {
+        assert!(press(&bo, &page, button).text.contains("Signed in as bo"), "{button}");
+    }
+    assert_eq!(count(served, "waiting"), 2);
+    assert_eq!(press(&ann, &page, "Sign out").status, 303);
+    assert_eq!([count(served, "waiting"), count(served, "asleep")], [1, 1]);
+    assert_eq!(sign_in(site, served, "ann").place(served), "0");
+}
+
+#[test]
+fn a_preview_of_a_tagged_link_leaves_its_guest_inside() {
+    let (site, served) = &campus(0);
+    let link = site.ok(&["room", "link"]);
+    let link = link[link.find("/.rushline").unwrap()..].split_whitespace().next().unwrap();
+    let guest = Visitor::from(served, link);
+    Client::new(served.public).send("HEAD", link, "").unwrap();
+    assert_eq!(guest.place(served), "in");
+    assert_eq!(guest.at(served).get(&format!("{link}?utm_source=chat")).status, 307);
 }

@@ -86,6 +86,7 @@ pub struct Line {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Pass {
     kind: Kind,
     until: Time,
