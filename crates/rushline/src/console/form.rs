@@ -3,15 +3,16 @@
 use std::{str::FromStr, time::Duration};
 
 use axum::{
-    Form,
+    body::{Body, Bytes, to_bytes},
     extract::{FromRequest, Request},
 };
-use http::StatusCode;
+use http::{HeaderMap, StatusCode, header::CONTENT_TYPE};
 use rushline_ledger::Id;
 
 use crate::{api::checked_id, problem::Problem};
 
 const PATIENCE: Duration = Duration::from_secs(30);
+const LARGEST_FORM: usize = 2 << 20;
 /// Above the fields of the widest sheet's form.
 const MOST_FIELDS: usize = 2000;
 
@@ -19,6 +20,15 @@ const MOST_FIELDS: usize = 2000;
 pub struct Fields(Vec<(String, String)>);
 
 impl Fields {
+    pub fn parse(text: &[u8]) -> Result<Self, Problem> {
+        let fields: Vec<_> =
+            form_urlencoded::parse(text).into_owned().take(MOST_FIELDS + 1).collect();
+        if fields.len() > MOST_FIELDS {
+            return Err(Problem::bad_request(format!("A form has at most {MOST_FIELDS} fields.")));
+        }
+        Ok(Self(fields))
+    }
+
     /// As it was sent.
     pub fn exact(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|field| field.0 == name).map(|field| field.1.as_str())
@@ -53,14 +63,24 @@ impl Fields {
 impl<S: Send + Sync> FromRequest<S> for Fields {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
-        let form = Form::<Vec<_>>::from_request(request, state);
-        match tokio::time::timeout(PATIENCE, form).await.map_err(|_| too_slow())? {
-            Ok(Form(fields)) if fields.len() <= MOST_FIELDS => Ok(Self(fields)),
-            Ok(_) => Err(Problem::bad_request(format!("A form has at most {MOST_FIELDS} fields."))),
-            Err(error) => Err(Problem::new(error.status(), "bad_request", error.body_text())),
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        if request.method().is_safe() {
+            return Self::parse(request.uri().query().unwrap_or_default().as_bytes());
         }
+        Self::parse(&body(request.into_body()).await?)
     }
+}
+
+pub async fn body(body: Body) -> Result<Bytes, Problem> {
+    let read = tokio::time::timeout(PATIENCE, to_bytes(body, LARGEST_FORM)).await;
+    read.map_err(|_| too_slow())?.map_err(|_| {
+        let detail = format!("The form broke off, or is over {} MB.", LARGEST_FORM >> 20);
+        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+    })
+}
+
+pub fn is_upload(headers: &HeaderMap) -> bool {
+    headers.get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"))
 }
 
 pub fn too_slow() -> Problem {

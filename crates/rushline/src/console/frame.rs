@@ -1,5 +1,7 @@
 //! What surrounds every page of the console.
 
+use std::{any::Any, fmt};
+
 use askama::Template;
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
@@ -9,7 +11,7 @@ use super::{Page, staff::Staff, upload::advice};
 use crate::{
     desk::Caller,
     problem::Problem,
-    web::{self, Asset, Frame, Language},
+    web::{self, Asset, Frame, Language, Stamp},
 };
 
 pub static STYLE: Asset = Asset::style("console.css", include_str!("assets/console.css"));
@@ -44,10 +46,21 @@ struct Framed<'a, T: Template> {
     frame: Frame,
     title: &'a str,
     who: Option<&'a Caller>,
+    stamp: &'a Stamp,
     /// Each tab's label and path, and whether it is the current one.
     tabs: Vec<(&'static str, &'static str, bool)>,
     notice: Option<String>,
-    content: &'a T,
+    content: Stamped<'a, T>,
+}
+
+/// A page's content, whose forms get the stamp from `parts::stamp()`.
+struct Stamped<'a, T>(&'a T, &'a Stamp);
+
+impl<T: Template> fmt::Display for Stamped<'_, T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let values = ("stamp", self.1 as &dyn Any);
+        self.0.render_into_with_values(out, &values).map_err(|_| fmt::Error)
+    }
 }
 
 #[derive(Template)]
@@ -67,6 +80,7 @@ fn framed(
     let tabs = SECTIONS.into_iter().filter(|&(section, .., role)| {
         staff.is_some_and(|it| it.may(role) && (section != Section::Room || it.console.has_room()))
     });
+    let stamp = &Stamp::new(&staff.map(Staff::name).unwrap_or_default());
     let page = Framed {
         frame: Frame { language: Language::English, here: String::new() },
         title,
@@ -75,7 +89,8 @@ fn framed(
         notice: staff
             .filter(|_| status.is_success())
             .and_then(|it| it.session.notice.lock().take()),
-        content,
+        stamp,
+        content: Stamped(content, stamp),
     };
     (status, web::Page(page)).into_response()
 }

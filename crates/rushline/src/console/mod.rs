@@ -15,6 +15,7 @@ mod room;
 mod routes;
 mod rules;
 mod seat;
+mod sent;
 mod session;
 mod show;
 mod sign_in;

@@ -1,7 +1,9 @@
 //! Giving, taking away or confirming a seat for someone, and overriding what stands in the way.
 
 use askama::Template;
-use rushline_ledger::{Action, Ask, Code, Id, Ledger, Millis, Outcome, Refusal, Role};
+use rushline_ledger::{
+    Action, Answer, Ask, Code, Holding, Id, Ledger, Millis, Outcome, Refusal, Role,
+};
 
 use super::{
     Page,
@@ -9,11 +11,14 @@ use super::{
     frame::Section,
     items::{self, ItemRow, stock},
     people::{self, name_of},
-    session::new_secret,
     show::{self, link},
     staff::Staff,
 };
-use crate::{api::vetted, desk::Command, problem::Problem};
+use crate::{
+    api::vetted,
+    desk::{Command, DeskError},
+    problem::Problem,
+};
 
 const MOST_CHOICES: usize = 20;
 
@@ -34,8 +39,7 @@ struct Proposal {
     may_wait: bool,
     may_override: bool,
     reason: String,
-    /// Makes a double click act once.
-    key: String,
+    holding: Option<Holding>,
     fault: Option<String>,
 }
 
@@ -97,10 +101,10 @@ async fn propose(staff: &Staff, fields: &Fields) -> Result<Proposal, Problem> {
             obstacles: met.iter().map(|it| (it.code(), sentence(it, ledger))).collect(),
             dead_end: dead_end.map(|refusal| sentence(&refusal, ledger)),
             may_wait: waiting.result == Ok(Outcome::Waitlisted),
+            holding: ledger.holding(&ask.person, &item),
             person: ask.person,
             may_override,
             reason,
-            key: new_secret(),
             fault: None,
         })
     });
@@ -159,17 +163,22 @@ pub async fn decide(staff: Staff, fields: Fields) -> Page {
     };
     let ask = vetted(staff.caller(), ask, fields.given("key").map(str::as_bytes))?;
     let (back, item) = (link("person", "id", &ask.person), fields.text("item"));
-    let answer = staff.desk()?.run(staff.caller(), Command::Ask(ask)).await?;
-    let notice = match answer.result {
-        Ok(_) if !answer.changed => "It was so already. Nothing was changed.".into(),
-        Ok(Outcome::Waitlisted) => format!("Put on the waitlist of {item}."),
-        Ok(Outcome::Cancelled) => format!("Removed from {item}."),
-        Ok(_) => format!("Given a seat in {item}."),
-        Err(refusal) => {
-            let fault = Some(format!("This was refused: {refusal}"));
-            let proposal = Proposal { fault, ..propose(&staff, &fields).await? };
-            return staff.refused(Section::People, proposal.verb, &proposal);
+    let shown = fields.given("shown").map(str::parse).transpose();
+    let shown = shown.map_err(|()| Problem::bad_request("Open the page again."))?;
+    let fault = match staff.desk()?.run(staff.caller(), Command::from_form(ask, shown)).await {
+        Ok(Answer { result: Ok(outcome), changed, .. }) => {
+            let notice = match outcome {
+                _ if !changed => "It was so already. Nothing was changed.".into(),
+                Outcome::Waitlisted => format!("Put on the waitlist of {item}."),
+                Outcome::Cancelled => format!("Removed from {item}."),
+                _ => format!("Given a seat in {item}."),
+            };
+            return staff.done(&back, notice);
         }
+        Ok(Answer { result: Err(refusal), .. }) => format!("This was refused: {refusal}"),
+        Err(changed @ DeskError::Changed { .. }) => Problem::from(changed).detail.into(),
+        Err(other) => return Err(other.into()),
     };
-    staff.done(&back, notice)
+    let proposal = Proposal { fault: Some(fault), ..propose(&staff, &fields).await? };
+    staff.refused(Section::People, proposal.verb, &proposal)
 }

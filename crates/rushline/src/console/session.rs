@@ -8,6 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 
+use super::sent::SentForms;
 use crate::desk::Caller;
 
 const LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
@@ -24,6 +25,7 @@ pub struct Session {
     pub caller: Caller,
     /// What the next page says of the last change.
     pub notice: Mutex<Option<String>>,
+    pub sent: SentForms,
 }
 
 pub fn new_secret() -> String {
@@ -47,6 +49,7 @@ impl Sessions {
             began: now,
             caller,
             notice: Mutex::new(None),
+            sent: SentForms::default(),
         }));
         secret
     }

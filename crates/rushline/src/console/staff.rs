@@ -3,17 +3,25 @@
 use std::{sync::Arc, time::Instant};
 
 use axum::{
+    Extension,
     extract::{FromRequestParts, Request, State},
     middleware::Next,
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use http::{StatusCode, request::Parts};
 use rushline_ledger::{Id, Ledger, Millis, Role};
 
-use super::{Access, Console, Page, frame, session::Session, sign_in, work::Lane};
+use super::{
+    Access, Console, Page,
+    form::{self, Fields},
+    frame,
+    session::Session,
+    sign_in,
+    work::Lane,
+};
 use crate::{
     api::{Api, require},
-    desk::{Caller, Desk, DeskError},
+    desk::{Caller, Desk},
     identity::same_origin,
     journal::Unavailable,
     problem::Problem,
@@ -26,6 +34,10 @@ pub struct Staff {
     pub session: Arc<Session>,
 }
 
+/// What the next page is to say. It goes with the answer, so that a repeat says it again.
+#[derive(Clone)]
+struct Done(String);
+
 /// Stands in front of every route: no handler runs for another site or for too small a role.
 pub async fn admit(
     State((console, access)): State<(Arc<Console>, Access)>,
@@ -36,20 +48,26 @@ pub async fn admit(
     if let Err(denied) = same_origin(&parts) {
         return frame::problem(None, &denied.into());
     }
-    let mut staff = None;
-    if let Some(role) = access {
-        let Some(known) = Staff::of(console, &parts).await else {
-            return sign_in::form(&web::Frame::of(&parts).here, None);
-        };
-        if let Err(problem) = require(known.caller(), role, "do this") {
-            return frame::problem(Some(&known), &problem);
-        }
-        parts.extensions.insert(known.clone());
-        staff = Some(known);
+    let Some(role) = access else {
+        return as_page(None, next.run(Request::from_parts(parts, body)).await);
+    };
+    let Some(staff) = Staff::of(console, &parts).await else {
+        return sign_in::form(&web::Frame::of(&parts).here, None);
+    };
+    if let Err(problem) = require(staff.caller(), role, "do this") {
+        return frame::problem(Some(&staff), &problem);
     }
-    let response = next.run(Request::from_parts(parts, body)).await;
+    parts.extensions.insert(staff.clone());
+    let mut response = staff.answer(Request::from_parts(parts, body), next).await.into_response();
+    if let Some(Done(notice)) = response.extensions_mut().remove() {
+        *staff.session.notice.lock() = Some(notice);
+    }
+    as_page(Some(&staff), response)
+}
+
+fn as_page(staff: Option<&Staff>, response: Response) -> Response {
     match response.extensions().get::<Problem>() {
-        Some(problem) => frame::problem(staff.as_ref(), problem),
+        Some(problem) => frame::problem(staff, problem),
         None => response,
     }
 }
@@ -58,15 +76,37 @@ impl Staff {
     async fn of(console: Arc<Console>, request: &Parts) -> Option<Self> {
         let cookie = web::cookie(&request.headers, &console.cookie_name())?;
         let staff = Self { session: console.sessions.find(cookie, Instant::now())?, console };
-        // The key may have been revoked. While the store cannot say, a session goes on working.
         if let Ok(desk) = staff.desk()
             && staff.caller().key_hash().is_some()
-            && desk.read(staff.caller(), |_, _| ()).await == Err(DeskError::Unauthenticated)
+            && desk.is_revoked(staff.caller()).await
         {
             staff.console.sessions.end(&staff.session);
             return None;
         }
         Some(staff)
+    }
+
+    /// Holds a form to its [`Stamp`](web::Stamp). An uploaded file changes nothing by itself.
+    async fn answer(&self, request: Request, next: Next) -> Page {
+        if request.method().is_safe() || form::is_upload(request.headers()) {
+            return Ok(next.run(request).await);
+        }
+        let (head, body) = request.into_parts();
+        let body = form::body(body).await?;
+        let fields = Fields::parse(&body)?;
+        if fields.exact(web::MADE_FOR).is_some_and(|name| name != self.name()) {
+            let detail = format!(
+                "That page was made for someone else, so nothing was changed. \
+                 This browser is now signed in as {}.",
+                self.name()
+            );
+            return Err(Problem::forbidden(detail));
+        }
+        let path = blake3::hash(head.uri.path().as_bytes());
+        let form = blake3::keyed_hash(path.as_bytes(), &body);
+        let handler = next.run(Request::from_parts(head, body.into()));
+        let has_key = fields.given("key").is_some();
+        Ok(if has_key { self.session.sent.once(form, handler).await } else { handler.await })
     }
 
     pub fn caller(&self) -> &Caller {
@@ -122,8 +162,7 @@ impl Staff {
 
     /// Goes on to the page at `path`, which says what was done.
     pub fn done(&self, path: &str, notice: String) -> Page {
-        *self.session.notice.lock() = Some(notice);
-        Ok(web::see_other(path))
+        Ok((Extension(Done(notice)), web::see_other(path)).into_response())
     }
 }
 

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use rushline_ledger::Edit;
 
 use crate::{
-    browser::{Browser, Form, controls, says},
+    browser::{Browser, Form, captured, says},
     support::{Client, Reply, Served, Site, item},
 };
 
@@ -17,6 +17,7 @@ enum Who {
 }
 use Who::*;
 
+const FILE: &str = r#"name="file" value="(.*?)""#;
 const SEAT: Form = &[("person", "s1"), ("item", "pottery")];
 const CANCEL: Form = &[("id", "spare"), ("reason", "rain")];
 
@@ -83,7 +84,7 @@ fn send(browser: &Browser, operator: &Browser, (method, path, form): (&str, &str
         (_, "/console/upload/review") => {
             let page = operator.upload("items", "id\nnew");
             match method {
-                "GET" => browser.get(path, &[("file", &controls(&page)[0].1)]),
+                "GET" => browser.get(path, &[("file", &captured(FILE, &page).unwrap())]),
                 _ => browser.import(&page, &[]),
             }
         }
@@ -212,7 +213,8 @@ fn only_an_operator_overrides_and_only_with_a_reason() {
     let (backend, operator) = (Browser::by_key(&served, &key), Browser::by_link(&served));
     says(&backend.page("/console/seat", SEAT), "Only an operator can override");
     let page = operator.page("/console/seat", SEAT);
-    assert_eq!(backend.fill("/console/seat", &page, &[("reason", "asked")]).status, 403);
+    let as_backend = [("reason", "asked"), ("made_for", "backend")];
+    assert_eq!(backend.fill("/console/seat", &page, &as_backend).status, 403);
     assert_eq!(operator.fill("/console/seat", &page, &[("reason", " ")]).status, 400);
     assert_eq!(served.client(&key).taken("pottery"), 1);
 }

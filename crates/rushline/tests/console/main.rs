@@ -4,6 +4,7 @@
 mod access;
 mod browser;
 mod editing;
+mod forms;
 mod markup;
 mod room;
 #[path = "../support/mod.rs"]

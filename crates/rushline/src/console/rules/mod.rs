@@ -115,7 +115,7 @@ async fn save(
     };
     let (by, base) = (staff.name(), fields.text("base").to_owned());
     let saved = staff.change(move |ledger, now| {
-        // The second click of a double click finds its own rules, which is no conflict.
+        // Someone who saved the very same rules is in no conflict.
         if fingerprint(ledger.rules()) != base
             && !import.apply(&mut ledger.clone(), &by, now).is_ok_and(|it| it.changed == 0)
         {
