@@ -163,3 +163,20 @@ fn a_quantity_is_bounded_granted_whole_and_can_be_changed() {
     assert_eq!(office.ask(several(2, apply("B", "X"))), "granted");
     assert_eq!(office.free("X"), 0);
 }
+
+#[test]
+fn a_persons_own_allowance_runs_out_and_comes_back() {
+    let (mut ledger, year) = (Ledger::default(), 365 * 86_400_000);
+    let ask =
+        |ledger: &mut Ledger, by, now| drop(ledger.ask(&Ask::apply(by, "s1", ["a"]), Millis(now)));
+    (0..2000).for_each(|_| ask(&mut ledger, "portal", year));
+    (0..999).for_each(|_| ask(&mut ledger, BY_SELF, year));
+    assert_eq!(ledger.allowance_spent_until("s1", Millis(year)), None);
+
+    ask(&mut ledger, BY_SELF, year);
+    let back = Millis(year + 30_000);
+    assert_eq!(ledger.allowance_spent_until("s1", Millis(year)), Some(back));
+    assert_eq!(ledger.allowance_spent_until("s1", back), None);
+    assert_eq!(ledger.allowance_spent_until("s2", Millis(year)), None);
+    assert_eq!(ledger.allowance_spent_until("s1", Millis(0)), None, "the clock was set back");
+}

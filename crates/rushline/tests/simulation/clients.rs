@@ -74,12 +74,27 @@ impl Clients {
         let recorded = journal.iter().filter_map(|entry| match &entry.event {
             Event::Decision(
                 it @ Decision { action: Cause::Apply | Cause::Cancel | Cause::Confirm, .. },
-            ) => Some((&it.person, &it.items, it.answer(entry.seq))),
+            ) => {
+                Some((&it.person, compared(&it.items, &it.answer(entry.seq)), it.answer(entry.seq)))
+            }
             _ => None,
         });
-        let given =
-            self.answered.iter().map(|(ask, answer)| (&ask.person, &ask.items, answer.clone()));
+        let given = self
+            .answered
+            .iter()
+            .map(|(ask, answer)| (&ask.person, compared(&ask.items, answer), answer.clone()));
         assert!(recorded.eq(given), "the journal differs from the answers that were given");
+    }
+}
+
+/// The journal keeps nothing after an id that names no item, which only these refusals can have.
+fn compared<'a>(items: &'a [Id], answer: &Answer) -> &'a [Id] {
+    match answer.result.as_ref().map_err(|refusal| &**refusal) {
+        Err(Refusal::UnknownItem { item }) => {
+            items.split_inclusive(|it| it == item).next().unwrap()
+        }
+        Err(Refusal::UnknownPerson { .. }) => &items[..1],
+        _ => items,
     }
 }
 
