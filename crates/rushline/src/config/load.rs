@@ -2,12 +2,14 @@
 
 use std::{io::ErrorKind, path::Path};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use super::DEFAULT_FILE;
-use crate::diagnostic::parse_toml;
+use super::{
+    DEFAULT_FILE,
+    source::{Source, without_secrets},
+};
 
 struct Variable {
     name: String,
@@ -26,8 +28,8 @@ pub(super) fn layered<T: DeserializeOwned>(
         Err(error) if file.is_none() && error.kind() == ErrorKind::NotFound => String::new(),
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
-    let file = path.display().to_string();
-    let from_file: Table = parse_toml(&file, &text)?;
+    let source = Source { file: path.display().to_string(), text };
+    let from_file = source.table()?;
     let mut variables: Vec<_> = variables.filter_map(Variable::new).collect();
 
     loop {
@@ -35,16 +37,14 @@ pub(super) fn layered<T: DeserializeOwned>(
         variables
             .iter()
             .for_each(|variable| put(&mut table, &variable.key, variable.value.clone()));
-        let error = match serde_path_to_error::deserialize(table) {
+        let error = match serde_path_to_error::deserialize(table.clone()) {
             Ok(config) => return Ok(config),
             Err(error) => error,
         };
         let (key, message) = (error.path().to_string(), error.inner().message());
+        let shown = without_secrets(message, &table);
         let Some(index) = variables.iter().position(|variable| variable.is_behind(&key)) else {
-            // Only parsing the text itself can show the line.
-            let in_file = parse_toml::<T>(&file, &text).err();
-            let in_file = in_file.filter(|shown| shown.to_string().contains(message));
-            return Err(in_file.unwrap_or_else(|| anyhow!("{file}: `{key}`: {message}")));
+            return Err(source.refusal::<T>(&key, message, &shown));
         };
         let variable = &mut variables[index];
         if message.starts_with("unknown field") && variable.key == key && !key.contains('.') {
@@ -57,7 +57,7 @@ pub(super) fn layered<T: DeserializeOwned>(
             // A secret or a name can look like a number.
             variable.value = variable.text.clone().into();
         } else {
-            bail!("{}: {message}", variable.name);
+            bail!("{}: {shown}", variable.name);
         }
     }
 }

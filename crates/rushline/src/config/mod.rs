@@ -2,7 +2,9 @@
 
 pub mod gate;
 mod load;
+mod source;
 mod span;
+mod store;
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
@@ -27,6 +29,7 @@ pub const DEFAULT_FILE: &str = "rushline.toml";
 pub struct Config {
     pub listen: SocketAddr,
     pub private_listen: SocketAddr,
+    #[serde(deserialize_with = "store::location")]
     pub store: Location,
     pub server: Server,
     pub public_url: Option<gate::Url>,

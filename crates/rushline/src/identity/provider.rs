@@ -84,6 +84,10 @@ impl Provider {
         let issuer =
             IssuerUrl::new(issuer.clone()).context("`sign_in.issuer` is not an address")?;
         ensure!(
+            !issuer.url().authority().contains('@') && issuer.url().query().is_none(),
+            "`sign_in.issuer` has no credentials or query; a secret goes in `client_secret`"
+        );
+        ensure!(
             issuer.url().scheme() == "https" || is_loopback(issuer.url()),
             "`sign_in.issuer` must start with https://, unless it is on this machine"
         );

@@ -9,5 +9,6 @@ mod connections;
 mod durability;
 mod rehearsal;
 mod rush;
+mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
