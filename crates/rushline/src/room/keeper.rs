@@ -18,6 +18,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+use super::clocked::Clocked;
 use crate::journal::{Journal, QUEUE_LIMIT, Unavailable};
 
 /// How soon what other nodes decide takes effect here.
@@ -27,7 +28,7 @@ const SIGHTINGS_EVERY: Duration = Duration::from_millis(800);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct OnJournal {
-    pub journal: Journal<Line>,
+    pub journal: Journal<Clocked>,
     view: ArcSwap<View>,
     pending: Mutex<Pending>,
     arrived: Notify,
@@ -35,6 +36,7 @@ pub(super) struct OnJournal {
 
 struct View {
     line: Arc<Line>,
+    is_ready: bool,
     /// The store's clock, and when it was read.
     now: Time,
     read_at: Instant,
@@ -51,20 +53,25 @@ struct Pending {
 }
 
 impl View {
-    fn of(line: &Line, now: Millis) -> Self {
-        Self { line: Arc::new(line.clone()), now: now.0, read_at: Instant::now() }
+    fn of(&Clocked { ref line, is_ready }: &Clocked, now: Millis) -> Self {
+        Self { line: Arc::new(line.clone()), is_ready, now: now.0, read_at: Instant::now() }
     }
 }
 
 impl OnJournal {
-    pub async fn open(journal: Journal<Line>) -> anyhow::Result<Self> {
+    pub async fn open(journal: Journal<Clocked>) -> anyhow::Result<Self> {
         journal.loaded().await?;
         let view = ArcSwap::from_pointee(journal.read(View::of).await?);
         Ok(Self { journal, view, pending: Mutex::default(), arrived: Notify::new() })
     }
 
     /// Takes turns until `closing`, and then a last one.
-    pub async fn run(&self, origin_is_down: impl Fn() -> bool, closing: CancellationToken) {
+    pub async fn run(
+        &self,
+        origin_is_down: impl Fn() -> bool,
+        is_ready: impl Fn() -> bool,
+        closing: CancellationToken,
+    ) {
         let (node, mut sightings_sent) = (rand::random(), Instant::now());
         loop {
             let _ = timeout(REFRESH, self.arrived.notified()).await;
@@ -82,7 +89,8 @@ impl OnJournal {
                 (Command::Origin { node, is_down: origin_is_down() }, self.view());
             commands.extend(line.is_changed_by(&origin, now).then_some(origin));
             drop(line);
-            let outcome = self.take_turn(commands, sightings).await.map_err(|_| Undecided::Away);
+            let outcome = self.take_turn(commands, sightings, is_ready()).await;
+            let outcome = outcome.map_err(|_| Undecided::Away);
             replies.into_iter().for_each(|reply| _ = reply.send(outcome));
             if is_last {
                 return self.journal.close().await;
@@ -94,15 +102,17 @@ impl OnJournal {
         &self,
         commands: Vec<Command>,
         sightings: [Sightings; 2],
+        is_ready: bool,
     ) -> Result<(), Unavailable> {
         let sightings: Arc<[_]> = sightings.into_iter().flatten().collect();
         let mut outcome = Ok(());
-        if !(commands.is_empty() && sightings.is_empty()) {
+        if !commands.is_empty() || !sightings.is_empty() || self.view.load().is_ready != is_ready {
             let seen = sightings.clone();
-            let turn = self.journal.write(1, move |line, now| {
-                line.see(seen.iter().copied(), now.0);
-                commands.iter().for_each(|command| line.decide(command, now.0));
-                View::of(line, now)
+            let turn = self.journal.write(1, move |clocked, now| {
+                clocked.is_ready = is_ready;
+                clocked.line.see(seen.iter().copied(), now.0);
+                commands.iter().for_each(|command| clocked.line.decide(command, now.0));
+                View::of(clocked, now)
             });
             match turn.await {
                 Ok(view) => {

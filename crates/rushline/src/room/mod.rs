@@ -1,6 +1,7 @@
 //! The waiting room of a server: the library's layer, with its line on the journal.
 
 pub mod check;
+mod clocked;
 mod control;
 mod door;
 mod keeper;
@@ -11,7 +12,10 @@ mod own_routes;
 mod settings;
 
 use std::{
-    sync::{Arc, OnceLock, Weak},
+    sync::{
+        Arc, OnceLock, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -50,6 +54,7 @@ struct Shared {
     ground: OnceLock<Ground>,
     /// Opened the first time that a room is wanted. Locked while a configuration is put into effect.
     room: tokio::sync::Mutex<Option<(Room, Secret)>>,
+    is_ready: Arc<AtomicBool>,
     closing: CancellationToken,
     tasks: TaskTracker,
 }
@@ -109,6 +114,11 @@ impl Rooms {
         self.bring_up_to_date().await
     }
 
+    /// Says whether people can count on reaching this node. Only then does it run the line's clocks.
+    pub fn set_ready(&self, is_ready: bool) {
+        self.0.is_ready.store(is_ready, Relaxed);
+    }
+
     /// Stores who was last seen.
     pub async fn close(&self) {
         self.0.closing.cancel();
@@ -144,7 +154,9 @@ impl Rooms {
         });
         let (origin, closing) = (ground.origin.clone(), self.0.closing.clone());
         let origin_is_down = move || origin.upgrade().is_some_and(|front| front.origin_is_down());
-        self.0.tasks.spawn(async move { keeper.run(origin_is_down, closing).await });
+        let is_ready = self.0.is_ready.clone();
+        let is_ready = move || is_ready.load(Relaxed);
+        self.0.tasks.spawn(async move { keeper.run(origin_is_down, is_ready, closing).await });
         Ok((room, secret))
     }
 }

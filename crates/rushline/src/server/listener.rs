@@ -9,7 +9,7 @@ use tokio::{
     sync::Semaphore,
 };
 
-use super::{Tasks, connection::Connections, face::Face, tls::Certificate};
+use super::{Tasks, connection::Connections, face::Face, streams::EndingStreams, tls::Certificate};
 use crate::config;
 
 /// The kernel lowers this to its own limit.
@@ -50,6 +50,7 @@ impl Listener {
     }
 
     pub fn serve(self, face: impl Face, most: u64, timeouts: config::Server, tasks: &Tasks) {
+        let face = EndingStreams { face, draining: Arc::new(tasks.draining.clone()) };
         let connections =
             Arc::new(Connections::new(face, self.tls.clone(), timeouts, tasks.draining.clone()));
         let places = Arc::new(Semaphore::new(most.clamp(1, u32::MAX.into()) as usize));

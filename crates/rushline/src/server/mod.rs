@@ -8,6 +8,7 @@ mod health;
 mod listener;
 mod reload;
 mod seats;
+mod streams;
 mod tls;
 mod unread;
 mod watchdog;
@@ -118,7 +119,7 @@ impl Server {
         };
         server.apply_gate(prepared)?;
         server.serve(public, private).await?;
-        server.health.set_ready(true);
+        server.set_ready(true);
         tracing::info!(listen = %server.public, private_listen = %server.private, "ready");
         Ok(server)
     }
@@ -161,6 +162,11 @@ impl Server {
         Ok(())
     }
 
+    fn set_ready(&self, is_ready: bool) {
+        self.health.set_ready(is_ready);
+        self.proxy.rooms.set_ready(is_ready);
+    }
+
     /// The ledger. Only a gate can be without it, while its store cannot be used.
     pub fn desk(&self) -> Option<&Desk> {
         self.seats.desk()
@@ -168,7 +174,7 @@ impl Server {
 
     /// Finishes what was accepted, and stops.
     pub async fn stop(self) {
-        self.health.set_ready(false);
+        self.set_ready(false);
         tracing::info!("draining");
         tokio::time::sleep(self.config.server.drain_delay.0).await;
         let drained = async {

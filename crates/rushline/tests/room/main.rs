@@ -13,6 +13,7 @@ mod postgres;
 #[allow(dead_code, reason = "shared with the proxy's tests")]
 #[path = "../proxy/rig.rs"]
 mod rig;
+mod stopping;
 mod stores;
 #[path = "../support/mod.rs"]
 mod support;
