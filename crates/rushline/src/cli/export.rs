@@ -1,18 +1,19 @@
 use std::{
-    fs::{self, File},
-    io::{self, IsTerminal, Read, Write},
-    path::{Path, PathBuf},
+    io::{self, IsTerminal},
+    path::PathBuf,
 };
 
-use anyhow::{Context as _, ensure};
+use anyhow::ensure;
 use clap::{Args, ValueEnum};
 use rushline_ledger::{Event, Ledger, Seq};
-use tempfile::NamedTempFile;
 
-use super::Context;
+use super::{
+    Context,
+    output::{Output, Readers},
+};
 use crate::{
     journal::{IfAbsent, Machine, Scan},
-    sheets::{Format, History, Listing, export, export_history},
+    sheets::{Format, History, Listing, Out, export, export_history},
 };
 
 #[derive(Args)]
@@ -21,7 +22,8 @@ pub struct Export {
     /// [default: by the ending of --output, or else csv]
     #[arg(long)]
     format: Option<Format>,
-    /// Write this file, readable by its owner only, in place of standard output
+    /// Write this file, readable by its owner only, in place of standard output. It replaces an
+    /// earlier export, and never a store or a backup
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Only what concerns the items of this term
@@ -56,13 +58,13 @@ impl Export {
         let Some(path) = &self.output else {
             let is_shown = format == Format::Xlsx && io::stdout().is_terminal();
             ensure!(!is_shown, "a workbook cannot be shown here; add --output FILE.xlsx");
-            return self.write(context, format, &mut io::stdout().lock());
+            return self.write(context, format, &mut io::stdout());
         };
-        replace(path, |file| self.write(context, format, file))
-            .with_context(|| format!("cannot write {}", path.display()))
+        let output = Output::new(path, Some(&context.config()?.store))?;
+        output.write(Readers::Owner, |file| self.write(context, format, file))
     }
 
-    fn write(&self, context: &Context, format: Format, out: &mut dyn Write) -> anyhow::Result<()> {
+    fn write(&self, context: &Context, format: Format, out: Out) -> anyhow::Result<()> {
         let listing = match self.what {
             What::Items => Listing::Items,
             What::People => Listing::People,
@@ -86,7 +88,7 @@ impl Export {
         history: History,
         context: &Context,
         format: Format,
-        out: &mut dyn Write,
+        out: Out,
     ) -> anyhow::Result<()> {
         let store = context.store(IfAbsent::Fail)?;
         let mut entries = Scan::new(&*store, Ledger::JOURNAL, self.after.unwrap_or(0))
@@ -99,21 +101,4 @@ impl Export {
         let term = driver.as_ref().map(|driver| driver.machine()).zip(self.term.as_deref());
         export_history(history, entries, term, format, out)
     }
-}
-
-/// Writes beside the file and then renames, so that a failure leaves the old one whole.
-fn replace(path: &Path, write: impl FnOnce(&mut File) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
-        return write(&mut File::create(path)?);
-    }
-    let path = &fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-
-    let mut start = [0; 15];
-    let is_store = File::open(path).and_then(|mut old| old.read_exact(&mut start)).is_ok()
-        && start == *b"SQLite format 3";
-    ensure!(!is_store, "it is a database; choose another name");
-    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    write(file.as_file_mut())?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -8,8 +8,9 @@ use super::{
 };
 use crate::{
     config::Config,
-    identity::{Signer, links_sheet, public_site},
+    identity::{Signer, link_path, public_site},
     journal::IfAbsent,
+    sheets::{Format, write_rows},
 };
 
 #[derive(Args)]
@@ -53,15 +54,17 @@ impl Links {
     }
 
     fn print(&self, config: &Config, signer: &Signer, ledger: &Ledger) -> anyhow::Result<()> {
-        let people: Vec<_> = match &self.people[..] {
-            [] => ledger.accounts().map(|(id, _)| id).collect(),
-            named => named.iter().collect(),
-        };
-        ensure!(!people.is_empty(), "there are no people\ntry:   rushline import people FILE");
+        let everyone = ledger.accounts().map(|(id, _)| id).take_while(|_| self.people.is_empty());
+        let mut people = self.people.iter().chain(everyone).peekable();
+        ensure!(people.peek().is_some(), "there are no people\ntry:   rushline import people FILE");
         let site = public_site(config);
         if config.public_url.is_none() {
             eprintln!("warning: without `public_url`, the links lead to {site}");
         }
-        Ok(say!("{}", links_sheet(signer, ledger, &site, people)?.trim_end())?)
+        let mut rows = people.map(|person| {
+            let link = site.clone() + &link_path(signer, ledger, person);
+            Ok(vec![person.as_str().into(), link.into()])
+        });
+        write_rows("links", &["person", "link"], &mut rows, Format::Csv, &mut std::io::stdout())
     }
 }

@@ -3,13 +3,16 @@
 use std::{
     fs,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::Context;
 use clap_complete::Shell;
 
-use super::grammar;
+use super::{
+    grammar,
+    output::{Output, Readers},
+};
 
 #[derive(clap::Args)]
 pub struct Completions {
@@ -34,7 +37,17 @@ impl Completions {
 impl Man {
     pub fn run(self) -> anyhow::Result<()> {
         fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(grammar(), &self.folder))
-            .with_context(|| format!("cannot write to {}", self.folder.display()))
+            .with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        let mut program = grammar().disable_help_subcommand(true);
+        program.build();
+        write_pages(&program, &self.folder)
     }
+}
+
+fn write_pages(command: &clap::Command, folder: &Path) -> anyhow::Result<()> {
+    let page = clap_mangen::Man::new(command.clone());
+    let path = folder.join(page.get_filename());
+    Output::new(&path, None)?.write(Readers::Anyone, |file| Ok(page.render(file)?))?;
+    let mut listed = command.get_subcommands().filter(|command| !command.is_hide_set());
+    listed.try_for_each(|command| write_pages(command, folder))
 }

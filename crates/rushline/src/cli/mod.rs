@@ -13,6 +13,7 @@ mod item;
 mod key;
 mod links;
 mod manual;
+mod output;
 mod rehearse;
 mod room;
 mod serve;

@@ -1,11 +1,18 @@
-use std::path::{Path, PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, anyhow, ensure};
 use clap::{Args, value_parser};
 use http::uri::PathAndQuery;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::{Context, context::say};
+use super::{
+    Context,
+    context::say,
+    output::{Output, Readers},
+};
 use crate::{
     config::{Span, gate::Url},
     journal::IfAbsent,
@@ -33,8 +40,8 @@ pub struct Command {
     #[arg(long, conflicts_with = "url")]
     pages: bool,
     /// Rush this gate with GET requests, rather than a copy of the store. Use a staging copy
-    #[arg(long, value_parser = |url: &str| Url::try_from(url.to_owned()))]
-    url: Option<Url>,
+    #[arg(long)]
+    url: Option<String>,
     /// The paths to ask for, one on each line; a path written twice is twice as likely [default: /]
     #[arg(long, value_name = "FILE", requires = "url")]
     paths: Option<PathBuf>,
@@ -52,6 +59,11 @@ pub struct Command {
 impl Command {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let Self { people, connections, seed, .. } = self;
+        // Not left to clap, whose error would repeat any password in it.
+        let url = self.url.map(Url::try_from).transpose().map_err(|why| anyhow!("--url: {why}"))?;
+        let store = context.config().ok().map(|config| config.store);
+        let output = self.report.as_deref().map(|path| Output::new(path, store.as_ref()));
+        let output = output.transpose()?;
         let requests = self.requests.unwrap_or(u64::from(people) * 5);
         let plan = Plan {
             people,
@@ -65,7 +77,7 @@ impl Command {
         let progress =
             ProgressBar::new(requests).with_style(style).with_finish(ProgressFinish::AndClear);
 
-        let report = match &self.url {
+        let report = match &url {
             Some(url) => {
                 rehearse::on_a_site(&url.0, paths(self.paths.as_deref())?, plan, &progress)
             }
@@ -83,10 +95,9 @@ impl Command {
         } else {
             say!("{}", report.summary.to_string().trim_end())?;
         }
-        if let Some(file) = &self.report {
-            std::fs::write(file, report.html()?)
-                .with_context(|| format!("cannot write {}", file.display()))?;
-            eprintln!("The report is in {}.", file.display());
+        if let Some(output) = output {
+            output.write(Readers::Anyone, |file| Ok(file.write_all(report.html()?.as_bytes())?))?;
+            eprintln!("The report is in {}.", output.name.display());
         }
         ensure!(report.summary.passed(), "requests failed, or a promise was broken");
         Ok(())

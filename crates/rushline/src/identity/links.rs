@@ -3,7 +3,7 @@
 use rushline_ledger::{Id, Ledger, Millis, Seq};
 
 use super::Signer;
-use crate::{clock, config::Config, sheets::escape_formula};
+use crate::{clock, config::Config};
 
 const PURPOSE: &str = "personal link";
 /// 2106: a link lasts until it is revoked.
@@ -13,24 +13,6 @@ const FOR_GOOD: Millis = Millis(1000 << 32);
 pub fn link_path(signer: &Signer, ledger: &Ledger, person: &str) -> String {
     let token = signer.sign(PURPOSE, &(person, ledger.link_generation(person)), FOR_GOOD);
     format!("/sign-in/link/{token}")
-}
-
-/// CSV of `person,link`. `site` is from [`public_site`].
-pub fn links_sheet<'a>(
-    signer: &Signer,
-    ledger: &Ledger,
-    site: &str,
-    people: impl IntoIterator<Item = &'a Id>,
-) -> anyhow::Result<String> {
-    let mut sheet = csv::Writer::from_writer(Vec::new());
-    sheet.write_record(["person", "link"])?;
-    for person in people {
-        sheet.write_record([
-            &*escape_formula(person),
-            &*format!("{site}{}", link_path(signer, ledger, person)),
-        ])?;
-    }
-    Ok(String::from_utf8(sheet.into_inner()?)?)
 }
 
 /// What goes before a path in a link. It never comes from a request, whose `Host` anyone can set.

@@ -20,7 +20,7 @@ mod trouble;
 pub use config::SignIn;
 pub use cookies::SignedCookie;
 pub use door::check;
-pub use links::{link_path, links_sheet, public_site};
+pub use links::{link_path, public_site};
 pub use me::{Denied, Me};
 pub use origin::same_origin;
 pub use routes::{is_sign_in, routes};

@@ -8,7 +8,7 @@ use super::{
     Errors, Fault, Field, Kind, Options,
     fault::{shorten, some_of},
     fields::{KEPT, squeeze},
-    table::{Origin, Row, TOP_ROWS, Table, clean},
+    table::{Budget, Origin, Row, TOP_ROWS, Table, clean},
     values::read_list,
 };
 
@@ -17,6 +17,7 @@ pub struct Sheet {
     pub header: Row,
     pub rows: Vec<Row>,
     pub origin: Origin,
+    pub budget: Budget,
 }
 
 /// Where a field's text comes from.
@@ -62,7 +63,7 @@ pub fn preview(kind: Kind, bytes: &[u8], options: &Options) -> Result<Preview, E
     let sheet = Sheet::read(kind, bytes, options)?;
     let columns = Columns::new(kind, &sheet, options);
     let cells = |row: &Row| {
-        (0..sheet.header.cells.len()).map(|at| row.cell(at).unwrap_or_default().into()).collect()
+        (0..sheet.header.width).map(|at| row.cell(at).unwrap_or_default().into()).collect()
     };
     let feed = |&field| (field, columns.source(field).map(|source| source.name.clone()));
     Ok(Preview {
@@ -96,15 +97,13 @@ impl Sheet {
         }
     }
 
-    pub fn under(header: usize, Table { mut rows, origin, .. }: Table) -> Self {
-        let header =
-            rows.drain(..=header).next_back().unwrap_or(Row { line: 0, cells: Vec::new() });
-        Self { header, rows, origin }
+    pub fn under(header: usize, Table { mut rows, origin, budget }: Table) -> Self {
+        let header = rows.drain(..=header).next_back().unwrap_or_default();
+        Self { header, rows, origin, budget }
     }
 
     pub fn names(&self) -> impl Iterator<Item = (usize, &str)> {
-        let names = self.header.cells.iter().map(|name| name.as_deref().unwrap_or_default());
-        names.enumerate().filter(|(_, name)| !name.is_empty())
+        self.header.by_column()
     }
 
     /// The column of this name: as written if there is one, or else in any case and spacing.
@@ -163,11 +162,25 @@ impl Columns {
             Ok(settled) => columns.recognise(kind, sheet, &settled),
             Err(fault) => columns.faults.push(fault),
         }
+        columns.faults.extend(columns.check_size(sheet).err());
         columns
     }
 
     pub fn source(&self, field: Field) -> Option<&Source> {
         self.sources[field as usize].as_ref()
+    }
+
+    /// Checks that the sheet stays within its limits once the options have added to every row.
+    fn check_size(&self, sheet: &Sheet) -> Result<(), Fault> {
+        let pieces = self.sources.iter().flatten().flat_map(|source| &source.pieces);
+        let templates = pieces.filter_map(|piece| match piece {
+            Piece::Text(text) => Some(text),
+            Piece::Column(_) => None,
+        });
+        let kept_names = self.kept.iter().map(|kept| &kept.0);
+        let mut added = self.defaults.iter().flatten().chain(templates).chain(kept_names);
+        let (mut budget, rows) = (sheet.budget, sheet.rows.len());
+        added.try_for_each(|text| budget.spend(rows, rows * text.len()))
     }
 
     /// Follows the options, and says which fields they settle.

@@ -31,7 +31,7 @@ impl Fault {
     }
 
     pub(super) fn in_cell(self, column: &str, value: &str) -> Self {
-        Self { column: Some(column.into()), value: Some(shorten(value)), ..self }
+        Self { column: Some(shorten(column)), value: Some(shorten(value)), ..self }
     }
 }
 

@@ -16,7 +16,7 @@ mod table;
 pub mod values;
 
 pub use columns::{Preview, preview};
-pub use export::{Format, History, Listing, export, export_history, write_rows};
+pub use export::{Format, History, Listing, Out, export, export_history, write_rows};
 pub use fault::{Errors, Fault};
 pub use fields::{Field, Kind};
 pub use import::Import;
@@ -24,5 +24,5 @@ pub use options::Options;
 pub use print::{item_fields, person_fields};
 pub use report::Report;
 pub use slots::Slots;
-pub use table::{LARGEST_FILE, escape_formula, text_of};
+pub use table::{LARGEST_FILE, text_of};
 pub use values::{DateOrder, print_meeting, print_meetings};

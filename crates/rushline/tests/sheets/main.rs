@@ -9,7 +9,12 @@ mod cells;
 mod exports;
 mod files;
 mod items;
+#[cfg(target_os = "linux")]
+mod limits;
 mod meetings;
+#[cfg(target_os = "linux")]
+mod memory;
+mod outputs;
 mod patch;
 mod round_trip;
 mod rules;

@@ -1,12 +1,10 @@
 //! The journal as sheets. CSV and JSON lines are written as the entries arrive.
 
-use std::io::Write;
-
 use rushline_ledger::{Decision, Event, Grant, Id, Ledger, Millis, Seq};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Format, term_filter, writer};
+use super::{Format, Out, term_filter, writer};
 use crate::sheets::print::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +35,7 @@ pub fn export_history(
     entries: impl Iterator<Item = anyhow::Result<(Seq, Millis, Event)>>,
     term: Option<(&Ledger, &str)>,
     format: Format,
-    out: &mut dyn Write,
+    out: Out,
 ) -> anyhow::Result<()> {
     let filter = term
         .map(|(ledger, term)| anyhow::Ok((ledger, term_filter(ledger, Some(term))?)))

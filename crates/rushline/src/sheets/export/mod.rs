@@ -1,6 +1,7 @@
-//! The ledger as sheets, in a stable order.
+//! The ledger as sheets, in a stable order and in constant memory.
 
 mod history;
+mod sorted;
 mod writer;
 
 use std::{
@@ -12,6 +13,7 @@ use anyhow::ensure;
 use rushline_ledger::{Item, Ledger, Person, Seat};
 use serde_json::{Value, json};
 
+use self::sorted::sorted;
 pub use self::{
     history::{History, export_history},
     writer::write as write_rows,
@@ -23,6 +25,9 @@ use super::{
     item_fields, person_fields,
     print::{list, text},
 };
+
+/// Where an export goes.
+pub type Out<'a> = &'a mut (dyn Write + Send);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -49,32 +54,36 @@ pub fn export(
     ledger: &Ledger,
     term: Option<&str>,
     format: Format,
-    out: &mut dyn Write,
+    out: Out,
 ) -> anyhow::Result<()> {
     let is_wanted = term_filter(ledger, term)?;
     let stocks = || ledger.catalogue().iter().filter(|stock| is_wanted(&stock.item));
     match listing {
         Listing::Items => {
-            let items: Vec<_> = stocks().map(|stock| &*stock.item).collect();
-            records("items", &items, item_fields, |item| &item.kept, format, out)
+            let items = || stocks().map(|stock| &*stock.item);
+            records("items", items, item_fields, |item| &item.kept, format, out)
         }
         Listing::People => {
-            let accounts = ledger.accounts().map(|(_, account)| account).filter(|account| {
-                let held = ledger.seats_of(account).map(|(item, ..)| item);
-                term.is_none()
-                    || held.chain(ledger.waits_of(account).map(|it| it.0)).any(&is_wanted)
-            });
-            let mut people: Vec<_> = accounts.filter_map(|it| it.record.as_deref()).collect();
-            people.sort_unstable_by_key(|person| &person.id);
-            records("people", &people, person_fields, |person| &person.kept, format, out)
+            let accounts = || {
+                ledger.accounts().map(|(_, account)| account).filter(|account| {
+                    let held = ledger.seats_of(account).map(|(item, ..)| item);
+                    term.is_none()
+                        || held.chain(ledger.waits_of(account).map(|it| it.0)).any(&is_wanted)
+                })
+            };
+            let listed = || accounts().filter_map(|account| account.record.as_deref());
+            let people = || sorted(listed, |&person| &person.id);
+            records("people", people, person_fields, |person| &person.kept, format, out)
         }
         Listing::Seats => {
-            let seats = ledger.accounts().flat_map(|(id, account)| {
-                ledger.seats_of(account).map(move |seat| (id, account.person(), seat))
-            });
-            let mut seats: Vec<_> = seats.filter(|(.., seat)| is_wanted(seat.0)).collect();
-            seats.sort_unstable_by_key(|&(.., (item, seat, _))| (seat.seq, &item.id));
-            let mut rows = seats.into_iter().map(|(id, person, (item, seat, credits))| {
+            let seats = || {
+                let all = ledger.accounts().flat_map(|(id, account)| {
+                    ledger.seats_of(account).map(move |seat| (id, account.person(), seat))
+                });
+                all.filter(|(.., seat)| is_wanted(seat.0))
+            };
+            let seats = sorted(seats, |&(id, _, (item, seat, _))| (seat.seq, &item.id, id));
+            let mut rows = seats.map(|(id, person, (item, seat, credits))| {
                 let until = json!(seat.pending().map(|pending| pending.until));
                 let terms = [seat.quantity.into(), json!(credits), status(seat).into(), until];
                 Ok([text(id), text(&item.id)]
@@ -128,20 +137,20 @@ fn term_filter<'a>(
 }
 
 /// Kept columns follow the fields, and a last column names them, so that import keeps them too.
-fn records<T: Default, const FIELDS: usize>(
+fn records<'a, T: Default + 'a, I: Iterator<Item = &'a T>, const FIELDS: usize>(
     name: &str,
-    records: &[&T],
+    records: impl Fn() -> I,
     fields: fn(&T) -> [(Field, Value); FIELDS],
     kept: fn(&T) -> &BTreeMap<String, String>,
     format: Format,
-    out: &mut dyn Write,
+    out: Out,
 ) -> anyhow::Result<()> {
     let kept_names: BTreeSet<&str> =
-        records.iter().flat_map(|record| kept(record).keys()).map(String::as_str).collect();
+        records().flat_map(|record| kept(record).keys()).map(String::as_str).collect();
     let listing = (!kept_names.is_empty()).then(|| json!(kept_names));
     let mut columns = fields(&T::default()).map(|(field, _)| field.name()).to_vec();
     columns.extend(kept_names.iter().chain(listing.as_ref().map(|_| &KEPT)));
-    let mut rows = records.iter().map(|record| {
+    let mut rows = records().map(|record| {
         let values = kept_names.iter().map(|&name| kept(record).get(name).cloned().into());
         Ok(fields(record).into_iter().map(|it| it.1).chain(values).chain(listing.clone()).collect())
     });

@@ -2,13 +2,15 @@
 
 use std::io::{self, BufWriter, Write};
 
-use anyhow::Context;
-use rust_xlsxwriter::{Workbook, Worksheet};
+use rust_xlsxwriter::{Workbook, XlsxError};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
+use zip::result::ZipError;
 
-use super::Format;
+use super::{Format, Out};
 use crate::sheets::table::{escape_formula, text_of};
+
+const BUFFER: usize = 64 << 10;
 
 type Rows<'a> = &'a mut dyn Iterator<Item = anyhow::Result<Vec<Value>>>;
 
@@ -17,7 +19,7 @@ pub fn write(
     columns: &[&str],
     rows: Rows,
     format: Format,
-    out: &mut dyn Write,
+    out: Out,
 ) -> anyhow::Result<()> {
     match format {
         Format::Csv => csv(columns, rows, out),
@@ -28,13 +30,13 @@ pub fn write(
     }
 }
 
-fn csv(columns: &[&str], rows: Rows, out: &mut dyn Write) -> anyhow::Result<()> {
+fn csv(columns: &[&str], rows: Rows, out: Out) -> anyhow::Result<()> {
     // Keeps the kind of error, so that a closed pipe is known for one.
     let plain = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
     };
-    let mut writer = csv::WriterBuilder::new().buffer_capacity(64 << 10).from_writer(out);
+    let mut writer = csv::WriterBuilder::new().buffer_capacity(BUFFER).from_writer(out);
     let header = columns.iter().map(|&name| name.into()).collect();
     for row in [Ok(header)].into_iter().chain(rows) {
         for cell in &row? {
@@ -45,8 +47,10 @@ fn csv(columns: &[&str], rows: Rows, out: &mut dyn Write) -> anyhow::Result<()> 
     Ok(writer.flush()?)
 }
 
-fn xlsx(name: &str, columns: &[&str], rows: Rows, out: &mut dyn Write) -> anyhow::Result<()> {
-    let mut sheet = Worksheet::new();
+/// Rows wait in a temporary file, since the widths of the columns go before them.
+fn xlsx(name: &str, columns: &[&str], rows: Rows, out: Out) -> anyhow::Result<()> {
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet_with_constant_memory()?;
     sheet.set_name(name)?.set_freeze_panes(1, 0)?;
     let bold = rust_xlsxwriter::Format::new().set_bold();
     let mut widths: Vec<_> = columns.iter().map(|name| name.len()).collect();
@@ -61,25 +65,34 @@ fn xlsx(name: &str, columns: &[&str], rows: Rows, out: &mut dyn Write) -> anyhow
                 Some(number) => sheet.write_number(row, column, number),
                 None => sheet.write_string(row, column, text),
             }
-            .with_context(|| {
-                format!("row {} does not fit in a workbook; use --format csv", row + 1)
+            .map_err(|error| match error {
+                XlsxError::IoError(error) => {
+                    anyhow::Error::new(error).context("cannot write a temporary file")
+                }
+                other => anyhow::Error::new(other).context(format!(
+                    "row {} does not fit in a workbook; use --format csv",
+                    row + 1
+                )),
             })?;
         }
     }
     for (column, width) in (0..).zip(widths) {
         sheet.set_column_width(column, width.min(50) as f64 + 2.0)?;
     }
-    let mut workbook = Workbook::new();
-    workbook.push_worksheet(sheet);
-    out.write_all(&workbook.save_to_buffer()?)?;
+    let mut out = BufWriter::with_capacity(BUFFER, out);
+    workbook.save_to_writer(&mut out).map_err(|error| match error {
+        // So that a closed pipe is known for one.
+        XlsxError::IoError(error) | XlsxError::ZipError(ZipError::Io(error)) => error,
+        other => io::Error::other(other),
+    })?;
     Ok(out.flush()?)
 }
 
 pub fn json_lines(
     objects: impl Iterator<Item = anyhow::Result<impl Serialize>>,
-    out: &mut dyn Write,
+    out: Out,
 ) -> anyhow::Result<()> {
-    let mut out = BufWriter::with_capacity(64 << 10, out);
+    let mut out = BufWriter::with_capacity(BUFFER, out);
     for object in objects {
         serde_json::to_writer(&mut out, &object?).map_err(io::Error::from)?;
         out.write_all(b"\n")?;

@@ -164,11 +164,11 @@ impl<'a> Reading<'a> {
 
     /// In text, a stray separator or a cut-off line would put values under the wrong columns.
     fn check_shape(&self, row: &Row) -> Option<Fault> {
-        let (count, expected) = (row.cells.len(), self.sheet.header.cells.len());
+        let (count, expected) = (row.width, self.sheet.header.width);
         if self.sheet.origin != Origin::Delimited || count == expected {
             return None;
         }
-        let advice = if (expected..count).any(|at| row.cell(at) != Some("")) {
+        let advice = if row.by_column().any(|(at, _)| at >= expected) {
             "put quotes around a value that holds the separator"
         } else if self.used_columns().iter().any(|&at| at >= count) {
             "add the missing ones, even if empty, or remove the row"

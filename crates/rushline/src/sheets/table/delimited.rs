@@ -1,49 +1,59 @@
 //! CSV, TSV and their like.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, io::Read};
 
-use super::{Fault, Fit, MOST_COLUMNS, Origin, Row, TOP_ROWS, Table, clean, too_wide};
+use super::{
+    Budget, Fault, Fit, Origin, Row, TOP_ROWS, Table,
+    limits::{LONGEST_ROW, MOST_COLUMNS, too_long},
+};
 
 const SEPARATORS: [u8; 4] = *b",\t;|";
 const TOP_BYTES: usize = 256 << 10;
 
 /// The separator is the one under which the header fits best: lists within cells use the others.
-pub fn read(text: &str, fit: Fit) -> Result<Table, Fault> {
+pub fn read(text: &str, fit: Fit, budget: Budget) -> Result<Table, Fault> {
     let top = &text[..text.floor_char_boundary(TOP_BYTES)];
     let fit_of = |&separator: &u8| {
         let (top, _) = tighten(top, separator);
-        split(&top, separator, TOP_ROWS).map(|top| fit(&top.rows)).unwrap_or((0, usize::MAX))
+        split(&top, separator, TOP_ROWS, budget)
+            .map(|top| fit(&top.rows))
+            .unwrap_or((0, usize::MAX))
     };
     let separator = SEPARATORS.into_iter().rev().max_by_key(fit_of).unwrap_or(b',');
     match tighten(text, separator) {
-        (text, None) => split(&text, separator, usize::MAX),
+        (text, None) => split(&text, separator, usize::MAX, budget),
         (_, Some(line)) => {
             Err(Fault::new("a quote opens and never closes; close it, or remove it").on_line(line))
         }
     }
 }
 
-fn split(text: &str, separator: u8, most: usize) -> Result<Table, Fault> {
+fn split(text: &str, separator: u8, most: usize, budget: Budget) -> Result<Table, Fault> {
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(separator).has_headers(false).flexible(true);
-    let (mut reader, mut record) = (builder.from_reader(text.as_bytes()), csv::StringRecord::new());
-    let mut table = Table::new(Origin::Delimited);
+    let mut reader = builder.from_reader(text.as_bytes().take(0));
+    let (mut record, mut row) = (csv::StringRecord::new(), Row::default());
+    let mut table = Table::new(Origin::Delimited, budget);
     while table.rows.len() < most {
         let start = reader.position().clone();
-        if !reader.read_record(&mut record).map_err(|error| Fault::new(error.to_string()))? {
+        let blank_lines = text.bytes().skip(start.byte() as usize).take_while(|&it| it == b'\n');
+        let blank_lines = blank_lines.count();
+        row.line = start.line() as usize + blank_lines;
+        // The reader has no limit of its own, so it is given just too much for one row.
+        let longest = (blank_lines + LONGEST_ROW) as u64;
+        reader.get_mut().set_limit(longest + 1);
+        let has_read = reader.read_record(&mut record);
+        if reader.position().byte() - start.byte() > longest {
+            return Err(too_long(row.line));
+        } else if !has_read.map_err(|error| Fault::new(error.to_string()))? {
             break;
         }
-        // A spreadsheet can pad every row with thousands of empty cells.
-        if record.iter().skip(MOST_COLUMNS).any(|cell| !cell.is_empty()) {
-            return Err(too_wide());
+        for (column, cell) in record.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
+            row.put(column, unescape_formula(cell), &mut table.budget)?;
         }
-        let blank_lines = text.bytes().skip(start.byte() as usize).take_while(|&it| it == b'\n');
-        let cells =
-            record.iter().take(MOST_COLUMNS).map(|cell| Some(clean(unescape_formula(cell))));
-        table.push(Row {
-            line: start.line() as usize + blank_lines.count(),
-            cells: cells.collect(),
-        })?;
+        // A spreadsheet can pad every row with thousands of empty cells.
+        row.width = record.len().min(MOST_COLUMNS);
+        table.push(&mut row)?;
     }
     Ok(table)
 }

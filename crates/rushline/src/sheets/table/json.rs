@@ -4,46 +4,58 @@ use std::{borrow::Cow, collections::HashMap};
 
 use serde_json::{Map, Value};
 
-use super::{Fault, MOST_COLUMNS, Origin, Row, Table, clean, too_wide};
+use super::{
+    Budget, Fault, Origin, Row, Table,
+    limits::{LONGEST_ROW, MOST_COLUMNS, too_long, too_wide},
+};
 use crate::sheets::values::print_list;
 
-pub fn read(text: &str) -> Result<Table, Fault> {
+type Object = Map<String, Value>;
+
+pub fn read(text: &str, budget: Budget) -> Result<Table, Fault> {
     let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-    table(lines.map(|(number, line)| match serde_json::from_str(line) {
-        Ok(object) => Ok((number, object)),
-        Err(error) => {
-            let problem =
-                format!("bad JSON at character {}; write one object a line", error.column());
-            Err(Fault::new(problem).on_line(number))
-        }
-    }))
+    table(lines.map(|(number, line)| Ok((number, parse(number, line)?))), budget)
+}
+
+fn parse(number: usize, line: &str) -> Result<Object, Fault> {
+    // Parsed, a line can take a hundred times its length.
+    if line.len() > LONGEST_ROW {
+        return Err(too_long(number));
+    }
+    serde_json::from_str(line).map_err(|error| {
+        let problem = format!("bad JSON at character {}; write one object a line", error.column());
+        Fault::new(problem).on_line(number)
+    })
 }
 
 pub fn table(
-    objects: impl Iterator<Item = Result<(usize, Map<String, Value>), Fault>>,
+    objects: impl Iterator<Item = Result<(usize, Object), Fault>>,
+    budget: Budget,
 ) -> Result<Table, Fault> {
-    let (mut table, mut header) = (Table::new(Origin::Json), Row { line: 0, cells: Vec::new() });
-    let mut columns = HashMap::new();
+    let (mut table, mut columns) = (Table::new(Origin::Json, budget), HashMap::new());
+    let (mut header, mut row) = (Row::default(), Row::default());
     for object in objects {
         let (line, object) = object?;
-        let mut cells = vec![None; header.cells.len()];
+        row.line = line;
         for (key, value) in object {
             let nested = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
             if nested.iter().any(Value::is_object) {
                 let problem = "holds an object; give text, a number, a list of those, or null";
                 return Err(Fault::new(problem).on_line(line).in_cell(&key, &value.to_string()));
             }
-            let column = *columns.entry(key).or_insert_with_key(|key| {
-                header.cells.push(Some(clean(key)));
-                cells.push(None);
-                cells.len() - 1
-            });
-            if column >= MOST_COLUMNS {
-                return Err(too_wide());
-            }
-            cells[column] = Some(clean(&text_of(&value)));
+            let column = match columns.get(&key) {
+                Some(&column) => column,
+                None if columns.len() == MOST_COLUMNS => return Err(too_wide()),
+                None => {
+                    let column = columns.len();
+                    header.put(column, &key, &mut table.budget)?;
+                    columns.insert(key, column);
+                    column
+                }
+            };
+            row.put(column, &text_of(&value), &mut table.budget)?;
         }
-        table.push(Row { line, cells })?;
+        table.push(&mut row)?;
     }
     table.rows.insert(0, header);
     Ok(table)

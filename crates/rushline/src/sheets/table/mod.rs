@@ -1,20 +1,26 @@
 //! A file of any format as rows of text.
 
+mod archive;
 mod delimited;
 mod json;
+mod limits;
+mod row;
 mod workbook;
+
+use std::borrow::Cow;
 
 use compact_str::CompactString;
 use encoding_rs::{Encoding, UTF_8};
 use unicode_normalization::UnicodeNormalization;
 
-pub use self::{delimited::escape_formula, json::text_of};
+use self::limits::{MOST_ROWS, too_large};
+pub use self::{
+    delimited::escape_formula,
+    json::text_of,
+    limits::{Budget, LARGEST_FILE},
+    row::Row,
+};
 use super::{Fault, Options};
-
-pub const LARGEST_FILE: usize = 128 << 20;
-const MOST_ROWS: usize = 1_000_000;
-const MOST_COLUMNS: usize = 1000;
-const MOST_CELLS: usize = 20_000_000;
 
 /// How many rows from the top may hold the header.
 pub const TOP_ROWS: usize = 50;
@@ -24,7 +30,7 @@ pub const TOP_ROWS: usize = 50;
 pub struct Table {
     pub rows: Vec<Row>,
     pub origin: Origin,
-    cells: usize,
+    pub budget: Budget,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,13 +44,6 @@ pub enum Origin {
     },
 }
 
-#[derive(Clone, Debug)]
-pub struct Row {
-    pub line: usize,
-    /// `None` where a JSON object lacks a key that another has.
-    pub cells: Vec<Option<CompactString>>,
-}
-
 /// Says how well the top of a table fits what is wanted, to choose a separator or a sheet.
 pub type Fit<'a> = &'a dyn Fn(&[Row]) -> (usize, usize);
 
@@ -54,8 +53,9 @@ impl Table {
         if bytes.len() > LARGEST_FILE {
             return Err(too_large(&format!("{} MB", LARGEST_FILE >> 20)));
         }
+        let budget = Budget::for_file_of(bytes.len());
         if bytes.starts_with(b"PK\x03\x04") {
-            return workbook::read(bytes, options.sheet.as_deref(), wanted, fit);
+            return workbook::read(bytes, options.sheet.as_deref(), wanted, fit, budget);
         }
         if bytes.starts_with(b"\xD0\xCF\x11\xE0") {
             return Err(Fault::new(
@@ -65,58 +65,49 @@ impl Table {
         }
         let text = decode(bytes, options.encoding.as_deref())?;
         if text.trim_start().starts_with('{') {
-            json::read(&text)
+            json::read(&text, budget)
         } else {
-            delimited::read(&text, fit)
+            delimited::read(&text, fit, budget)
         }
     }
 
     pub fn of_objects(
         objects: impl IntoIterator<Item = serde_json::Map<String, serde_json::Value>>,
     ) -> Result<Self, Fault> {
-        json::table(objects.into_iter().map(|object| Ok((0, object))))
+        let objects = objects.into_iter().map(|object| Ok((0, object)));
+        json::table(objects, Budget::for_file_of(0))
     }
 
-    fn new(origin: Origin) -> Self {
-        Self { rows: Vec::new(), origin, cells: 0 }
+    fn new(origin: Origin, budget: Budget) -> Self {
+        Self { rows: Vec::new(), origin, budget }
     }
 
-    fn push(&mut self, row: Row) -> Result<(), Fault> {
+    /// Keeps what `row` holds, and leaves it empty.
+    fn push(&mut self, row: &mut Row) -> Result<(), Fault> {
+        let row = row.take();
         if row.filled().next().is_none() {
             return Ok(());
-        }
-        self.cells += row.cells.len();
-        if row.cells.len() > MOST_COLUMNS {
-            return Err(too_wide());
         } else if self.rows.len() > MOST_ROWS {
             return Err(too_large(&format!("{MOST_ROWS} rows")));
-        } else if self.cells > MOST_CELLS {
-            return Err(too_large(&format!("{MOST_CELLS} cells")));
         }
         self.rows.push(row);
         Ok(())
     }
 }
 
-impl Row {
-    pub fn cell(&self, column: usize) -> Option<&str> {
-        self.cells.get(column)?.as_deref()
-    }
-
-    pub fn filled(&self) -> impl Iterator<Item = &str> {
-        self.cells.iter().filter_map(|cell| cell.as_deref().filter(|text| !text.is_empty()))
-    }
-}
-
 /// Text with `\n` for line ends. A byte-order mark counts for more than `label`.
-pub fn decode(bytes: &[u8], label: Option<&str>) -> Result<String, Fault> {
+pub fn decode<'a>(bytes: &'a [u8], label: Option<&str>) -> Result<Cow<'a, str>, Fault> {
     let encoding =
         label.map_or(Some(UTF_8), |label| Encoding::for_label(standard(label).as_bytes()));
     let encoding = encoding.ok_or_else(|| {
         Fault::new("--encoding names no known encoding; try windows-1252, euc-kr or shift_jis")
     })?;
-    let (text, encoding, is_malformed) = encoding.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let (mut text, encoding, is_malformed) = encoding.decode(bytes);
+    for line_end in ["\r\n", "\r"] {
+        if text.contains(line_end) {
+            text = text.replace(line_end, "\n").into();
+        }
+    }
     if is_malformed {
         let line = text.split('\n').position(|line| line.contains('\u{FFFD}')).unwrap_or(0) + 1;
         let problem = format!(
@@ -153,14 +144,4 @@ pub fn clean(text: &str) -> CompactString {
         _ => letter,
     };
     text.replace("\r\n", "\n").chars().map(plain).nfc().collect()
-}
-
-fn too_large(limit: &str) -> Fault {
-    Fault::new(format!("the file is over the limit of {limit}; split it, and import each part"))
-}
-
-fn too_wide() -> Fault {
-    Fault::new(format!(
-        "the file has over {MOST_COLUMNS} columns; remove those that are not needed"
-    ))
 }

@@ -1,21 +1,23 @@
 //! xlsx, with each cell as the text that its author saw.
 
-use std::io::{self, Cursor, Read};
+use std::{borrow::Cow, io::Cursor};
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 use compact_str::{CompactString, ToCompactString, format_compact};
 
-use super::{
-    Fault, Fit, MOST_CELLS, MOST_COLUMNS, Origin, Row, TOP_ROWS, Table, clean, too_large, too_wide,
-};
+use super::{Budget, Fault, Fit, Origin, Row, TOP_ROWS, Table, archive};
 use crate::sheets::fault::{shorten, some_of};
-
-const LARGEST_UNPACKED: u64 = 512 << 20;
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
-pub fn read(bytes: &[u8], chosen: Option<&str>, wanted: &str, fit: Fit) -> Result<Table, Fault> {
-    bound(bytes)?;
+pub fn read(
+    bytes: &[u8],
+    chosen: Option<&str>,
+    wanted: &str,
+    fit: Fit,
+    budget: Budget,
+) -> Result<Table, Fault> {
+    archive::check(bytes, budget)?;
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
     let is_listed = |sheet: &&calamine::Sheet| {
         sheet.typ == SheetType::WorkSheet
@@ -30,7 +32,7 @@ pub fn read(bytes: &[u8], chosen: Option<&str>, wanted: &str, fit: Fit) -> Resul
         (None, Some(number)) => number.parse::<usize>().ok().and_then(|it| it.checked_sub(1)),
         (None, None) if names.len() == 1 => Some(0),
         (None, None) => (0..names.len()).rev().max_by_key(|&index| {
-            rows(&mut book, &names[index], TOP_ROWS).map(|top| fit(&top.rows).0).ok()
+            rows(&mut book, &names[index], TOP_ROWS, budget).map(|top| fit(&top.rows).0).ok()
         }),
     };
     let Some(index) = index.filter(|&index| index < names.len()) else {
@@ -38,35 +40,19 @@ pub fn read(bytes: &[u8], chosen: Option<&str>, wanted: &str, fit: Fit) -> Resul
         return Err(Fault::new(format!("there is no sheet {chosen}; give --sheet one of {names}")));
     };
     let sheet = names.remove(index);
-    let mut table = rows(&mut book, &sheet, usize::MAX)?;
+    let mut table = rows(&mut book, &sheet, usize::MAX, budget)?;
     fill_merged(&mut book, &sheet, &mut table)?;
     table.origin = Origin::Workbook { sheet, others: names };
     Ok(table)
 }
 
-/// Checks the size before any of it is loaded: first as declared, then by unpacking into nothing.
-fn bound(bytes: &[u8]) -> Result<(), Fault> {
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    let mut left = LARGEST_UNPACKED;
-    for index in 0..archive.len() {
-        let part = archive.by_index(index).map_err(damaged)?;
-        let size = match part.size() {
-            declared if declared > left => declared,
-            _ => io::copy(&mut part.take(left + 1), &mut io::sink()).map_err(damaged)?,
-        };
-        let over = || too_large(&format!("{} MB when unpacked", LARGEST_UNPACKED >> 20));
-        left = left.checked_sub(size).ok_or_else(over)?;
-    }
-    Ok(())
-}
-
-fn rows(book: &mut Workbook, sheet: &str, most: usize) -> Result<Table, Fault> {
+fn rows(book: &mut Workbook, sheet: &str, most: usize, budget: Budget) -> Result<Table, Fault> {
     let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
     let formats: Vec<_> = (reader.styles().iter())
         .map(|style| style.number_format.as_ref().map(|it| it.format_code.to_ascii_lowercase()))
         .collect();
-    let mut table = Table::new(Origin::Workbook { sheet: sheet.into(), others: Vec::new() });
-    let mut row = Row { line: 0, cells: Vec::new() };
+    let origin = Origin::Workbook { sheet: sheet.into(), others: Vec::new() };
+    let (mut table, mut row) = (Table::new(origin, budget), Row::default());
     while table.rows.len() < most
         && let Some((cell, style)) = reader.next_cell_with_style_id().map_err(damaged)?
     {
@@ -77,22 +63,13 @@ fn rows(book: &mut Workbook, sheet: &str, most: usize) -> Result<Table, Fault> {
         }
         let (line, column) = (cell.get_position().0 as usize + 1, cell.get_position().1 as usize);
         if line != row.line {
-            let cells = Vec::with_capacity(row.cells.len());
-            table.push(std::mem::replace(&mut row, Row { line, cells }))?;
+            table.push(&mut row)?;
+            row.line = line;
         }
-        put(&mut row, column, text)?;
+        row.put(column, &text, &mut table.budget)?;
     }
-    table.push(row)?;
+    table.push(&mut row)?;
     Ok(table)
-}
-
-fn put(row: &mut Row, column: usize, text: CompactString) -> Result<(), Fault> {
-    if column >= MOST_COLUMNS {
-        return Err(too_wide());
-    }
-    row.cells.resize(row.cells.len().max(column + 1), Some(CompactString::default()));
-    row.cells[column] = Some(text);
-    Ok(())
 }
 
 /// A cell that is merged down several rows holds for each of them.
@@ -104,30 +81,25 @@ fn fill_merged(book: &mut Workbook, sheet: &str, table: &mut Table) -> Result<()
             table.rows[start..].iter_mut().take_while(|row| row.line <= last as usize + 1);
         let top = rows.next().filter(|top| top.line == first as usize + 1);
         let Some(text) = top.and_then(|top| top.cell(column as usize)) else { continue };
-        for row in rows {
-            table.cells += 1 + (column as usize).saturating_sub(row.cells.len()) + text.len() / 24;
-            if table.cells > MOST_CELLS {
-                return Err(too_large(&format!("{MOST_CELLS} cells")));
-            }
-            put(row, column as usize, text.into())?;
-        }
+        rows.try_for_each(|row| row.put(column as usize, text, &mut table.budget))?;
     }
     Ok(())
 }
 
-fn text_of(value: &DataRef, format: &str) -> CompactString {
-    match value {
-        DataRef::Empty => CompactString::default(),
-        DataRef::SharedString(text) => clean(text),
+fn text_of<'a>(value: &'a DataRef, format: &str) -> Cow<'a, str> {
+    let printed = match value {
+        DataRef::Empty => return "".into(),
+        DataRef::SharedString(text) => return Cow::Borrowed(text),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            clean(text)
+            return text.into();
         }
         DataRef::Int(number) => number_of(*number as f64, format),
         DataRef::Float(number) => number_of(*number, format),
         DataRef::Bool(flag) => flag.to_compact_string(),
         DataRef::DateTime(time) => time_of(time, format),
         DataRef::Error(error) => error.to_compact_string(),
-    }
+    };
+    printed.into_string().into()
 }
 
 fn number_of(number: f64, format: &str) -> CompactString {
@@ -167,7 +139,7 @@ fn time_of(time: &ExcelDateTime, format: &str) -> CompactString {
     }
 }
 
-fn damaged(error: impl std::fmt::Display) -> Fault {
+pub(super) fn damaged(error: impl std::fmt::Display) -> Fault {
     let error = shorten(&error.to_string());
     Fault::new(format!(
         "this is not a workbook that can be read ({error}); save it as .xlsx or CSV"
