@@ -40,10 +40,10 @@ fn changes_waitlists_and_the_journal_follow_term_and_after() {
     };
     assert_eq!(changes(&["--after", &last]), json!([["dropped", "p", "a"], ["added", "q", "a"]]));
     assert_eq!(changes(&["--term", "spring"]), json!([["added", "p", "b"]]));
-    assert_eq!(site.column("journal", "seq"), json!([1, 2, 3, 4, 5, 6, 7]));
+    assert_eq!(site.column("journal", "seq"), json!([1, 2, 3, 4, 5, 6, 7, 8]));
     assert_eq!(site.rows("journal", &["--term", "spring"]).len(), 2);
     assert_eq!(site.rows("seats", &["--term", "fall"]).len(), 1);
-    assert_eq!(site.ok(&["export", "journal"]).lines().count(), 8);
+    assert_eq!(site.ok(&["export", "journal"]).lines().count(), 9);
 }
 
 #[test]
