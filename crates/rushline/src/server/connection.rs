@@ -69,6 +69,7 @@ impl<F: Face> Connections<F> {
         let mut stream = Watched::new(stream, activity.clone());
         let peer = Arc::new(Peer::new(from, self.tls.is_some()));
         if is_http2 {
+            activity.begin_http2();
             return Box::pin(self.serve_http2(stream, &activity, &peer)).await;
         }
         loop {

@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use bytes::Buf;
 use http_body::{Body, Frame, SizeHint};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -25,6 +26,13 @@ pub(super) struct Activity(Arc<Mutex<State>>);
 struct State {
     requests: u64,
     in_progress: u32,
+    /// Of those, the ones whose response has begun.
+    answering: u32,
+    /// In HTTP/2, pings and settings come and go whatever the client does with its answers, so
+    /// bytes on the socket show nothing. `writes` then counts only the data of answers.
+    is_http2: bool,
+    /// Pieces of HTTP/2 answers that wait for the client's window.
+    unsent: u32,
     /// Bytes have come since the last request ended.
     head_begun: bool,
     writes: u64,
@@ -48,10 +56,21 @@ impl State {
     fn is_resting(&self) -> bool {
         self.requests > 0 && self.in_progress == 0 && !self.head_begun && !self.write_blocked
     }
+
+    /// The part whose change shows progress. New requests are none while answers go unread.
+    fn progress(self) -> Self {
+        match self.unsent {
+            0 => self,
+            _ => Self { writes: self.writes, unsent: 1, ..Self::default() },
+        }
+    }
 }
 
 /// A request being answered.
-pub(super) struct InProgress(Activity);
+pub(super) struct InProgress {
+    activity: Activity,
+    is_answering: bool,
+}
 
 pub(super) struct Watched<S> {
     stream: S,
@@ -61,7 +80,14 @@ pub(super) struct Watched<S> {
 /// A response's body, which keeps its request in progress until it is sent or dropped.
 pub(super) struct Answering<B> {
     body: B,
-    _request: InProgress,
+    request: InProgress,
+    is_http2: bool,
+}
+
+/// A piece of a response. In HTTP/2 it tells its connection's activity when it is being sent.
+pub(super) struct Piece<D> {
+    data: D,
+    activity: Option<Activity>,
 }
 
 impl Activity {
@@ -69,7 +95,11 @@ impl Activity {
         let mut state = self.0.lock();
         state.requests += 1;
         state.in_progress += 1;
-        InProgress(self.clone())
+        InProgress { activity: self.clone(), is_answering: false }
+    }
+
+    pub fn begin_http2(&self) {
+        self.0.lock().is_http2 = true;
     }
 
     pub fn begin_closing(&self) {
@@ -103,10 +133,13 @@ impl Activity {
         loop {
             tokio::time::sleep(tick).await;
             let state = *self.0.lock();
-            unchanged_for = if state == last { unchanged_for + tick } else { Duration::ZERO };
-            last = state;
+            let is_unchanged = state.progress() == last;
+            unchanged_for = if is_unchanged { unchanged_for + tick } else { Duration::ZERO };
+            last = state.progress();
             let allowed = match state {
                 State { write_blocked: true, .. } => idle,
+                // A paused download is no reason to cut off a request that awaits its answer.
+                State { unsent: 1.., .. } if state.answering == state.in_progress => idle,
                 State { in_progress: 1.., .. } => continue,
                 State { requests: 0, .. } | State { head_begun: true, .. } => header,
                 State { .. } if may_rest && unchanged_for >= tick => return Verdict::Resting,
@@ -121,7 +154,7 @@ impl Activity {
     fn wrote(&self, poll: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
         let mut state = self.0.lock();
         state.write_blocked = poll.is_pending();
-        state.writes += u64::from(poll.is_ready());
+        state.writes += u64::from(poll.is_ready() && !state.is_http2);
         poll
     }
 }
@@ -129,31 +162,40 @@ impl Activity {
 impl InProgress {
     /// Whether the server is stopping, so that the client should send no more on this connection.
     pub fn is_last(&self) -> bool {
-        self.0.0.lock().closing
+        self.activity.0.lock().closing
     }
 
-    pub fn until_end_of<B>(self, body: B) -> Answering<B> {
-        Answering { body, _request: self }
+    pub fn until_end_of<B>(mut self, body: B) -> Answering<B> {
+        let mut state = self.activity.0.lock();
+        state.answering += 1;
+        let is_http2 = state.is_http2;
+        drop(state);
+        self.is_answering = true;
+        Answering { body, request: self, is_http2 }
     }
 }
 
 impl Drop for InProgress {
     fn drop(&mut self) {
-        let mut state = self.0.0.lock();
+        let mut state = self.activity.0.lock();
         state.in_progress -= 1;
+        state.answering -= u32::from(self.is_answering);
         state.head_begun = false;
     }
 }
 
 impl<B: Body + Unpin> Body for Answering<B> {
-    type Data = B::Data;
+    type Data = Piece<B::Data>;
     type Error = B::Error;
 
     fn poll_frame(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<B::Data>, B::Error>>> {
-        Pin::new(&mut self.body).poll_frame(context)
+    ) -> Poll<Option<Result<Frame<Self::Data>, B::Error>>> {
+        let Self { body, request, is_http2 } = &mut *self;
+        let activity = is_http2.then_some(&request.activity);
+        let watch = |data| Piece::new(data, activity.cloned());
+        Pin::new(body).poll_frame(context).map_ok(|frame| frame.map_data(watch))
     }
 
     fn is_end_stream(&self) -> bool {
@@ -162,6 +204,34 @@ impl<B: Body + Unpin> Body for Answering<B> {
 
     fn size_hint(&self) -> SizeHint {
         self.body.size_hint()
+    }
+}
+
+impl<D> Piece<D> {
+    fn new(data: D, activity: Option<Activity>) -> Self {
+        activity.as_ref().inspect(|activity| activity.0.lock().unsent += 1);
+        Self { data, activity }
+    }
+}
+
+impl<D: Buf> Buf for Piece<D> {
+    fn remaining(&self) -> usize {
+        self.data.remaining()
+    }
+
+    fn chunk(&self) -> &[u8] {
+        self.data.chunk()
+    }
+
+    fn advance(&mut self, count: usize) {
+        self.data.advance(count);
+        self.activity.as_ref().inspect(|activity| activity.0.lock().writes += u64::from(count > 0));
+    }
+}
+
+impl<D> Drop for Piece<D> {
+    fn drop(&mut self) {
+        self.activity.as_ref().inspect(|activity| activity.0.lock().unsent -= 1);
     }
 }
 
@@ -183,7 +253,8 @@ impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
     ) -> Poll<io::Result<()>> {
         let poll = Pin::new(&mut self.stream).poll_read(context, buffer);
         if poll.is_ready() {
-            self.activity.0.lock().head_begun = true;
+            let mut state = self.activity.0.lock();
+            state.head_begun = !state.is_http2;
         }
         poll
     }
