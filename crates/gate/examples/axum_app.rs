@@ -4,12 +4,13 @@
 //! <http://127.0.0.1:3000/stats>. An argument chooses another port.
 
 use std::collections::HashMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Query, State};
+use axum::extract::{ConnectInfo, Query, State};
 use axum::routing::get;
 use rushline_gate::{Bulkhead, Repeats};
 
@@ -36,13 +37,16 @@ async fn main() -> std::io::Result<()> {
     let stats = async move |State(load): State<Arc<Load>>| {
         format!("peak={}\n{:#?}\n", load.peak.load(Relaxed), bulkhead.stats())
     };
+    let repeats = Repeats::new()
+        .address(|request| Some(request.extensions.get::<ConnectInfo<SocketAddr>>()?.ip()));
     let app = Router::new()
         .route("/slow", get(slow).layer(guard))
         .route("/page", get("quick\n"))
         .route("/stats", get(stats))
-        .layer(Repeats::new())
+        .layer(repeats)
         .with_state(Arc::default());
 
     let port = std::env::args().nth(1).unwrap_or("3000".into());
-    axum::serve(tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await?, app).await
+    let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await?;
+    axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).await
 }

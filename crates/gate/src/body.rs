@@ -2,13 +2,15 @@
 
 use std::any::Any;
 use std::fmt;
-use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, Bytes, BytesMut};
 use http_body::{Body as _, Frame, SizeHint};
+use http_body_util::BodyExt;
+
+use crate::budget::{Lease, Reservation};
+use crate::refusal::Refusal;
 
 /// The error of a [`Body`].
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -24,6 +26,7 @@ pub(crate) const BUFFER: usize = 1 << 20;
 pub struct Body {
     buffered: Bytes,
     lease: Lease,
+    reservation: Option<Box<Reservation>>,
     rest: Option<Stream>,
 }
 
@@ -40,7 +43,7 @@ impl Body {
         }
         let rest = body
             .filter(|body| !body.is_end_stream())
-            .map(|body| Box::pin(Adapted { body, on_frame: || () }) as Stream);
+            .map(|body| Box::pin(Adapted { body, _held: () }) as Stream);
         Self { rest, ..Self::default() }
     }
 
@@ -54,50 +57,94 @@ impl Body {
         self.rest.is_none().then_some(&self.buffered)
     }
 
-    /// Reads on until the body ends or is too large to hold. No byte is lost if this is dropped.
-    pub(crate) async fn fill(&mut self) -> Result<(), BoxError> {
-        poll_fn(|cx| self.poll_fill(cx)).await
+    /// How many of its bytes are in memory.
+    pub(crate) fn buffered(&self) -> usize {
+        self.buffered.len()
     }
 
-    pub(crate) fn poll_fill(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
-        while let Some(rest) = &mut self.rest {
-            if rest.is_end_stream() {
-                self.rest = None;
-            } else if self.buffered.len() > BUFFER || self.lease.is_overdrawn() {
+    /// Whether the body is not known to be too large to hold.
+    pub(crate) fn may_fit(&self) -> bool {
+        self.rest.is_none() || self.size_hint().lower() <= BUFFER as u64
+    }
+
+    /// Reads a request on until it ends or is too large to hold, and waits for the memory that this
+    /// takes.
+    pub(crate) async fn receive(&mut self) -> Result<(), Refusal> {
+        let refusal = |error: BoxError| Refusal::behind(&*error).unwrap_or(Refusal::Malformed);
+        while self.has_room() {
+            if !self.buffered.is_empty() {
+                let size = self.size_hint().exact().unwrap_or(u64::MAX).min(BUFFER as u64);
+                let reservation = self.reservation.get_or_insert_default();
+                Box::pin(reservation.cover(self.buffered.len(), size as u32)).await?;
+            }
+            if self.read_frame().await.map_err(refusal)?.is_none() {
                 break;
-            } else {
-                match ready!(rest.as_mut().poll_frame(cx)).transpose()?.map(Frame::into_data) {
-                    None => self.rest = None,
-                    Some(Ok(data)) => self.append(data),
-                    Some(Err(trailers)) => {
-                        self.end_with(Ok(trailers));
-                        break;
-                    }
-                }
             }
         }
-        Poll::Ready(Ok(()))
+        if let Some(reservation) = &mut self.reservation {
+            reservation.shrink_to(self.buffered.len());
+        }
+        Ok(())
     }
 
-    /// Makes `last` all that follows the bytes in memory.
-    pub(crate) fn end_with(&mut self, last: Piece) {
-        self.rest = Some(Box::pin(Last(Some(last))));
+    /// Reads a response on until it ends or is too large to hold. No byte is lost if this is
+    /// dropped.
+    pub(crate) async fn fill(&mut self) -> Result<(), BoxError> {
+        while self.has_room()
+            && !self.lease.is_overdrawn()
+            && let Some(bytes) = self.read_frame().await?
+        {
+            // One frame alone is still in the buffer that it arrived in.
+            if bytes < self.buffered.len() {
+                self.lease.grow(bytes);
+            }
+        }
+        Ok(())
     }
 
-    /// Calls `on_frame` for each frame yet to arrive, and drops it with the body.
-    pub(crate) fn inspect(&mut self, on_frame: impl FnMut() + Send + 'static) {
-        self.rest = self.rest.take().map(|body| Box::pin(Adapted { body, on_frame }) as Stream);
+    /// Whether there is more to read, and it may be held.
+    fn has_room(&mut self) -> bool {
+        self.rest.take_if(|rest| rest.is_end_stream());
+        self.rest.is_some() && self.buffered.len() <= BUFFER
     }
 
-    fn append(&mut self, data: Bytes) {
+    /// Takes the next frame into memory and gives its size, or `None` if no more data will come.
+    async fn read_frame(&mut self) -> Result<Option<usize>, BoxError> {
+        let Some(rest) = &mut self.rest else { return Ok(None) };
+        match rest.frame().await.transpose()?.map(Frame::into_data) {
+            Some(Ok(data)) => return Ok(Some(self.append(data))),
+            Some(Err(trailers)) => self.rest = Some(Box::pin(Trailers(Some(trailers)))),
+            None => self.rest = None,
+        }
+        Ok(None)
+    }
+
+    /// Puts `wrap` around the frames yet to arrive, if there are any.
+    pub(crate) fn wrap_rest<B>(&mut self, wrap: impl FnOnce(Self) -> B)
+    where
+        B: http_body::Body<Data = Bytes, Error = BoxError> + Send + 'static,
+    {
+        if let rest @ Some(_) = self.rest.take() {
+            self.rest = Some(Box::pin(wrap(Self { rest, ..Self::default() })));
+        }
+    }
+
+    /// Keeps `value` until the frames yet to arrive are dropped.
+    pub(crate) fn hold(&mut self, value: impl Send + 'static) {
+        self.wrap_rest(|body| Adapted { body, _held: value });
+    }
+
+    /// Gives the size of `data`.
+    fn append(&mut self, data: Bytes) -> usize {
+        let size = data.len();
         if self.buffered.is_empty() {
             self.buffered = data;
         } else {
-            self.lease.grow(data.len());
             let mut joined = BytesMut::from(std::mem::take(&mut self.buffered));
             joined.extend_from_slice(&data);
             self.buffered = joined.freeze();
         }
+        size
     }
 }
 
@@ -119,7 +166,7 @@ impl http_body::Body for Body {
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Piece>> {
         if !self.buffered.is_empty() {
-            self.lease = Lease::default();
+            (self.lease, self.reservation) = Default::default();
             return Poll::Ready(Some(Ok(Frame::data(std::mem::take(&mut self.buffered)))));
         }
         self.rest.as_mut().map_or(Poll::Ready(None), |rest| rest.as_mut().poll_frame(cx))
@@ -140,21 +187,19 @@ impl http_body::Body for Body {
 
 pin_project_lite::pin_project! {
     /// Any body with the data and error types of [`Body`], and its size still known.
-    struct Adapted<B, F> {
+    struct Adapted<B, T> {
         #[pin]
         body: B,
-        on_frame: F,
+        _held: T,
     }
 }
 
-impl<B: http_body::Body<Error: Into<BoxError>>, F: FnMut()> http_body::Body for Adapted<B, F> {
+impl<B: http_body::Body<Error: Into<BoxError>>, T> http_body::Body for Adapted<B, T> {
     type Data = Bytes;
     type Error = BoxError;
 
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Piece>> {
-        let this = self.project();
-        let frame = ready!(this.body.poll_frame(cx));
-        (this.on_frame)();
+        let frame = ready!(self.project().body.poll_frame(cx));
         Poll::Ready(frame.map(|frame| match frame {
             Ok(frame) => Ok(frame.map_data(|mut data| data.copy_to_bytes(data.remaining()))),
             Err(error) => Err(error.into()),
@@ -170,42 +215,14 @@ impl<B: http_body::Body<Error: Into<BoxError>>, F: FnMut()> http_body::Body for 
     }
 }
 
-/// The trailers or the error that ended a body.
-struct Last(Option<Piece>);
+/// The trailers that ended a body.
+struct Trailers(Option<Frame<Bytes>>);
 
-impl http_body::Body for Last {
+impl http_body::Body for Trailers {
     type Data = Bytes;
     type Error = BoxError;
 
     fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<Piece>> {
-        Poll::Ready(self.0.take())
-    }
-}
-
-/// A share of the memory that the process spends on reading ahead. Once that is used up, bodies
-/// stream instead.
-#[derive(Default)]
-pub(crate) struct Lease(usize);
-
-static LEASED: AtomicUsize = AtomicUsize::new(0);
-
-impl Lease {
-    const BUDGET: usize = 256 << 20;
-
-    pub(crate) fn grow(&mut self, bytes: usize) {
-        self.0 += bytes;
-        LEASED.fetch_add(bytes, Relaxed);
-    }
-
-    pub(crate) fn is_overdrawn(&self) -> bool {
-        self.0 > 0 && LEASED.load(Relaxed) > Self::BUDGET
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        if self.0 > 0 {
-            LEASED.fetch_sub(self.0, Relaxed);
-        }
+        Poll::Ready(self.0.take().map(Ok))
     }
 }

@@ -1,13 +1,12 @@
 //! Deadlines.
 
 use std::ops::Add;
-use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use crate::body::Body;
+use crate::upload::Upload;
 
 /// `start + wait`, for any `wait`.
 pub(crate) fn after<T: Add<Duration, Output = T>>(start: T, wait: Duration) -> T {
@@ -20,26 +19,16 @@ pub(crate) fn now() -> std::time::Instant {
     Instant::now().into_std()
 }
 
-/// How long a call has shown no progress. An upload that is still moving is progress.
+/// How long a call has shown no progress. A large upload that is still moving is progress.
 #[derive(Clone)]
 pub(crate) struct Silence {
     pub began: Instant,
-    upload_moved: Option<Arc<Mutex<Instant>>>,
+    pub upload: Option<Upload>,
 }
 
 impl Silence {
-    pub(crate) fn begin() -> Self {
-        Self { began: Instant::now(), upload_moved: None }
-    }
-
-    pub(crate) fn watching(upload: &mut Body) -> Self {
-        let mut silence = Self::begin();
-        if upload.as_bytes().is_none() {
-            let moved = Arc::new(Mutex::new(silence.began));
-            silence.upload_moved = Some(Arc::clone(&moved));
-            upload.inspect(move || *moved.lock() = Instant::now());
-        }
-        silence
+    pub(crate) fn watching(body: &mut Body) -> Self {
+        Self { began: Instant::now(), upload: Upload::watch(body) }
     }
 
     pub(crate) fn restart(&mut self) {
@@ -51,7 +40,7 @@ impl Silence {
         let mut since = self.began;
         loop {
             sleep_until(after(since, length)).await;
-            match self.upload_moved.as_ref().map(|moved| *moved.lock()) {
+            match self.upload.as_ref().and_then(Upload::moved) {
                 Some(moved) if moved > since => since = moved,
                 _ => return,
             }

@@ -36,8 +36,8 @@
 //!
 //! // Someone presses F5 while the page is loading.
 //! let load = || {
-//!     let request = Request::get("/timetable").header("cookie", "sessionid=7");
-//!     app.clone().oneshot(request.body(Body::empty()).unwrap())
+//!     let request = Request::get("/timetable").header("accept", "text/html");
+//!     app.clone().oneshot(request.header("cookie", "sessionid=7").body(Body::empty()).unwrap())
 //! };
 //! let (first, second) = tokio::join!(load(), load());
 //!
@@ -73,8 +73,10 @@
 
 #![warn(missing_docs)]
 
+mod address;
 mod body;
 mod breaker;
+mod budget;
 mod bulkhead;
 mod call;
 mod clock;
@@ -88,8 +90,10 @@ mod repeats;
 pub mod room;
 mod stats;
 mod timeout;
+mod upload;
 mod visitor;
 
+pub use address::{AuthenticatedConnection, forwarded_address};
 pub use body::{Body, BoxError};
 pub use breaker::Breaker;
 pub use bulkhead::{Bulkhead, Pool, StreamSlot};

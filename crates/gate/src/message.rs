@@ -1,7 +1,7 @@
 //! What the head of a request or response says about it.
 
 use http::header::{ACCEPT, CONTENT_TYPE, HeaderName};
-use http::{HeaderMap, Response, StatusCode};
+use http::{HeaderMap, Request, Response, StatusCode, Version};
 
 pub(crate) fn starts_with_ignoring_case(text: &[u8], prefix: &str) -> bool {
     text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
@@ -15,6 +15,12 @@ pub(crate) fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
     let mut ranges =
         headers.get_all(ACCEPT).iter().flat_map(|v| v.as_bytes().split(|&b| b == b','));
     ranges.any(|range| starts_with_ignoring_case(range.trim_ascii_start(), media_type))
+}
+
+/// gRPC itself, which needs HTTP/2, and not gRPC-Web.
+pub(crate) fn is_grpc<B>(request: &Request<B>) -> bool {
+    let is = |media_type| header_starts_with(request.headers(), CONTENT_TYPE, media_type);
+    request.version() == Version::HTTP_2 && is("application/grpc") && !is("application/grpc-web")
 }
 
 /// A WebSocket or an event stream, which is meant to stay open.

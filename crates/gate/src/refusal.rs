@@ -165,10 +165,6 @@ impl Refusal {
         std::iter::successors(Some(error), |&error| error.source())
             .find_map(|error| error.downcast_ref().copied())
     }
-
-    pub(crate) fn of_request_body(error: &(dyn Error + 'static)) -> Self {
-        Self::behind(error).unwrap_or(Self::Malformed)
-    }
 }
 
 /// The form in which a client wants to be refused.

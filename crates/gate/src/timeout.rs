@@ -17,7 +17,8 @@ use crate::stats::{Meter, Stats};
 ///
 /// This ends the wait, not the work: the call runs on, so a handler is never stopped between two
 /// writes. An outer [`Bulkhead`](crate::Bulkhead) goes on counting it, and an outer
-/// [`Repeats`](crate::Repeats) lets a retry join it. The time starts again whenever an upload moves.
+/// [`Repeats`](crate::Repeats) lets a retry join it. The time starts again whenever an upload of
+/// over 1 MiB moves. A request body that is still awaited at the timeout ends in an error.
 ///
 /// ```
 /// use axum::{Router, routing::get};
@@ -84,6 +85,8 @@ impl TimeLimit {
         if meter.observe {
             return work.await;
         }
+        // The service would otherwise go on waiting, in its slot, for a client that trickles.
+        silence.upload.as_ref().inspect(|upload| upload.cut_off());
         let mut response = Refusal::Timeout.response(format);
         if !self.cancels {
             let task = tokio::spawn(async move { work.await.ok() });

@@ -11,8 +11,9 @@ use crate::names::Names;
 
 /// The sender of a request, as far as the guards can tell.
 ///
-/// They find a visitor in the session cookies or else in `Authorization`. Failing both, they use
-/// the `Visitor` that an outer layer has put in the request's extensions.
+/// They find a visitor in the session cookies, or else use the `Visitor` that an outer layer has
+/// put in the request's extensions. `Authorization` alone names nobody, since an office may share
+/// it: it only says whose `Idempotency-Key` a key is, and whose calls fail or exclude each other.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Visitor {
     source: Source,
@@ -43,6 +44,10 @@ impl Visitor {
         self.source == Source::Session
     }
 
+    pub(crate) fn is_person(&self) -> bool {
+        self.source != Source::Authorization
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.id.len()
     }
@@ -61,13 +66,12 @@ impl Visitor {
             };
             return Some(Self { source: Source::Session, id });
         }
-        match headers.get(AUTHORIZATION).map(|value| value.as_bytes()) {
+        extensions.get::<Self>().cloned().or_else(|| {
+            let value = headers.get(AUTHORIZATION)?.as_bytes();
             // A scheme with nothing after it is what a signed-out script sends.
-            Some(value) if value.trim_ascii().contains(&b' ') || value.len() > "Bearer".len() => {
-                Some(Self { source: Source::Authorization, id: value.into() })
-            }
-            _ => extensions.get::<Self>().cloned(),
-        }
+            (value.trim_ascii().contains(&b' ') || value.len() > "Bearer".len())
+                .then(|| Self { source: Source::Authorization, id: value.into() })
+        })
     }
 }
 

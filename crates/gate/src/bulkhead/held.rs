@@ -1,20 +1,26 @@
 //! A request from taking its slot to its response head.
 
-use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::Poll;
+use std::time::Duration;
 
 use http::{Request, Response};
+use http_body::Body as _;
+use tokio::time::{Instant, timeout_at};
 
 use super::pool::{Lane, Slot};
 use super::{Settings, relay};
 use crate::body::Body;
 use crate::call::{Call, Outlive, detach};
-use crate::clock::Silence;
+use crate::clock::{Silence, after};
 use crate::layer::{Answer, Next};
-use crate::message::{header_starts_with, is_open_ended, is_outage};
+use crate::message::{is_grpc, is_open_ended, is_outage};
 use crate::refusal::{Format, Refusal};
 use crate::timeout::{Late, TimeLimit};
+
+/// How long a response head waits for its body, so that one which breaks off can still be refused.
+const HOLD_BACK: Duration = Duration::from_secs(1);
+/// The same for what may be a stream, whose reader wants each part as it comes.
+const HOLD_BACK_STREAM: Duration = Duration::from_millis(10);
 
 pub(super) async fn guard<N: Next>(
     settings: Arc<Settings>,
@@ -26,10 +32,10 @@ pub(super) async fn guard<N: Next>(
     let (call, _interest) = Call::of(&mut request);
     // A gRPC client may send no more until it has been answered.
     if request.body().as_bytes().is_none()
-        && !header_starts_with(request.headers(), http::header::CONTENT_TYPE, "application/grpc")
-        && let Err(error) = request.body_mut().fill().await
+        && !is_grpc(&request)
+        && let Err(refusal) = request.body_mut().receive().await
     {
-        return Ok(meter.refuse(Refusal::of_request_body(&*error), format));
+        return Ok(meter.refuse(refusal, format));
     }
     let slot = match Slot::acquire(Arc::clone(lane), Some(&call), *queue_timeout, meter).await {
         Ok(slot) => slot,
@@ -37,8 +43,9 @@ pub(super) async fn guard<N: Next>(
     };
     call.set_running_in(Some(Arc::clone(&meter.counters)));
     let silence = Silence::watching(request.body_mut());
+    let is_form = format == Format::Page && !request.method().is_safe();
     let work = Box::pin(next.run(request));
-    let held = Held { slot, call, silence, format, settings };
+    let held = Held { slot, call, silence, format, is_form, settings };
     Outlive::new(Box::pin(held.run(work)), detach).await
 }
 
@@ -47,6 +54,7 @@ pub(super) struct Held {
     slot: Slot<Arc<Lane>>,
     call: Arc<Call>,
     format: Format,
+    is_form: bool,
     pub silence: Silence,
     pub settings: Arc<Settings>,
 }
@@ -63,8 +71,13 @@ impl Held {
             attempt => attempt.flatten(),
         };
         meter.counters.calls.up();
-        let answer = self.head(work).await;
+        let mut answer = self.head(work).await;
         meter.counters.took(self.silence.began.elapsed());
+        if let Ok(response) = &mut answer
+            && response.body().as_bytes().is_none()
+        {
+            Box::pin(self.read_ahead(response)).await;
+        }
         if is_error(&answer) {
             meter.counters.errors.up();
         }
@@ -74,7 +87,7 @@ impl Held {
         let mut response = answer?;
         match Late::take(&mut response) {
             Some(late) => self.outlast(late).attach(&mut response),
-            None => response = self.finish(response).await,
+            None => response = self.finish(response),
         }
         Ok(response)
     }
@@ -104,6 +117,23 @@ impl Held {
         }
     }
 
+    /// Gives a body a moment to arrive. If it breaks off, the response becomes a refusal.
+    async fn read_ahead(&self, response: &mut Response<Body>) {
+        if is_open_ended(response) || !response.body().may_fit() {
+            return;
+        }
+        let body = response.body_mut();
+        let is_whole_or_nothing = self.is_form || body.size_hint().exact().is_some();
+        let hold = if is_whole_or_nothing { HOLD_BACK } else { HOLD_BACK_STREAM };
+        let mut deadline = Instant::now() + hold;
+        if let Settings { timeout: Some(length), cancel_at_timeout: true, .. } = *self.settings {
+            deadline = deadline.min(after(self.silence.began, length));
+        }
+        if let Ok(Err(_)) = timeout_at(deadline, body.fill()).await {
+            *response = Refusal::OriginFailed.response(self.format);
+        }
+    }
+
     /// Ends when the service has been silent for so long that the slot is taken back.
     pub(super) async fn given_up(&self) {
         let Settings { give_up, meter, .. } = &*self.settings;
@@ -119,7 +149,11 @@ impl Held {
         let task = tokio::spawn(async move {
             tokio::select! {
                 biased;
-                response = &mut task => Some(self.finish(response.ok()??).await),
+                response = &mut task => {
+                    let mut response = response.ok()??;
+                    self.read_ahead(&mut response).await;
+                    Some(self.finish(response))
+                }
                 () = self.given_up() => {
                     task.abort();
                     None
@@ -130,7 +164,7 @@ impl Held {
     }
 
     /// Frees the slot if the response is complete, and otherwise has it freed when it is.
-    async fn finish(self, mut response: Response<Body>) -> Response<Body> {
+    fn finish(self, mut response: Response<Body>) -> Response<Body> {
         let lane = &self.slot.lane;
         if !is_outage(response.status()) && response.extensions().get::<Refusal>().is_none() {
             lane.note_answer();
@@ -142,15 +176,11 @@ impl Held {
             if response.status().is_informational() {
                 response.extensions_mut().insert(stream);
             } else {
-                response.body_mut().inspect(move || _ = &stream);
+                response.body_mut().hold(stream);
             }
             return response;
         }
-        let body = response.body_mut();
-        if let Poll::Ready(Err(error)) = poll_fn(|cx| Poll::Ready(body.poll_fill(cx))).await {
-            body.end_with(Err(error));
-        }
-        if body.as_bytes().is_some() {
+        if response.body().as_bytes().is_some() {
             return response;
         }
         let reader = self.call.interest();

@@ -27,7 +27,8 @@ use crate::stats::{Meter, Stats};
 ///
 /// As a layer, it holds a call's slot until the service has finished, body included, even if the
 /// client has left or was told 504. A slow client holds no slot: up to 1 MiB of the request is read
-/// before one is taken, and as much of the response is read ahead.
+/// before one is taken, and as much of the response is read ahead. A small response that breaks
+/// off at once becomes [`OriginFailed`](Refusal::OriginFailed).
 ///
 /// ```
 /// use axum::{Router, routing::post};

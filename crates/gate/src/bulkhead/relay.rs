@@ -13,7 +13,8 @@ use tokio::time::{Instant, timeout};
 
 use super::Settings;
 use super::held::Held;
-use crate::body::{BUFFER, Body, BoxError, Lease, Piece};
+use crate::body::{BUFFER, Body, BoxError, Piece};
+use crate::budget::Lease;
 use crate::call::Interest;
 use crate::refusal::Refusal;
 
@@ -35,7 +36,7 @@ pub(super) fn spawn(held: Held, body: Body, reader: Interest) -> Body {
     let (sender, parcels) = mpsc::channel(BUFFER / LEAST_COST + 2);
     let remaining = body.size_hint().exact();
     tokio::spawn(pump(held, body, sender));
-    Body::new(Relayed { parcels, remaining, ended: false, _reader: reader })
+    Body::new(Relayed { parcels, remaining, ended: false, failure: None, _reader: reader })
 }
 
 async fn pump(mut held: Held, mut body: Body, sender: mpsc::Sender<Parcel>) {
@@ -105,6 +106,7 @@ struct Relayed {
     parcels: mpsc::Receiver<Parcel>,
     remaining: Option<u64>,
     ended: bool,
+    failure: Option<BoxError>,
     _reader: Interest,
 }
 
@@ -114,18 +116,27 @@ impl http_body::Body for Relayed {
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Piece>> {
         if self.ended {
-            return Poll::Ready(None);
+            return Poll::Ready(self.failure.take().map(Err));
         }
         // A body that stops without its end must not look complete.
-        let parcel = ready!(self.parcels.poll_recv(cx)).ok_or(Refusal::OriginFailed)?;
-        match &parcel.piece {
+        let parcel = ready!(self.parcels.poll_recv(cx));
+        match parcel.map_or(Some(Err(Refusal::OriginFailed.into())), |parcel| parcel.piece) {
             Some(Ok(frame)) => {
-                self.remaining = self.remaining.map(|left| left.saturating_sub(size(frame) as u64));
+                self.remaining =
+                    self.remaining.map(|left| left.saturating_sub(size(&frame) as u64));
+                Poll::Ready(Some(Ok(frame)))
             }
-            Some(Err(_)) => {}
-            None => self.ended = true,
+            end => {
+                // A server drops what it has not yet sent when a body fails, and a browser that
+                // gets no byte sends its form again. The pause lets the server send first.
+                (self.ended, self.failure) = (true, end.and_then(Result::err));
+                if self.failure.is_none() {
+                    return Poll::Ready(None);
+                }
+                cx.waker().wake_by_ref();
+                Poll::Pending
+            }
         }
-        Poll::Ready(parcel.piece)
     }
 
     fn size_hint(&self) -> SizeHint {

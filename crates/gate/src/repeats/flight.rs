@@ -1,19 +1,21 @@
 //! One run of a request, and the delivery of its answer to everyone who asked.
 
+use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::response::Parts;
-use http::{HeaderValue, Response};
+use http::Response;
+use http::header::RETRY_AFTER;
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::print::{Kind, Print};
-use super::table::{EntryId, Kept, Table};
-use super::{Effect, Settings};
+use super::Settings;
+use super::kind::{Effect, Sharing};
+use super::recording::Recording;
+use super::sender::SenderId;
+use super::table::{Kept, Run, Table};
 use crate::body::Body;
 use crate::call::{Call, Interest, Outlive, detach};
 use crate::clock::{after, now};
@@ -30,40 +32,11 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) type Flights = Table<Arc<Flight>, Arc<Recording>>;
 
-/// A whole answer, to be sent any number of times.
-pub(super) struct Recording {
-    head: Parts,
-    body: Bytes,
-}
-
-impl Recording {
-    /// Copies the bytes, which would otherwise pin the larger buffers that they arrived in.
-    fn of(response: &Response<Body>) -> Option<Self> {
-        let body = Bytes::copy_from_slice(response.body().as_bytes()?);
-        let (mut head, ()) = Response::new(()).into_parts();
-        (head.status, head.version) = (response.status(), response.version());
-        head.extensions = response.extensions().clone();
-        head.headers = response.headers().clone();
-        for value in head.headers.values_mut() {
-            if let Ok(copy) = HeaderValue::from_bytes(value.as_bytes()) {
-                *value = copy;
-            }
-        }
-        Some(Self { head, body })
-    }
-
-    fn size(&self) -> usize {
-        self.body.len() + self.head.headers.values().map(|value| value.len() + 128).sum::<usize>()
-    }
-
-    pub(super) fn replay(&self) -> Response<Body> {
-        Response::from_parts(self.head.clone(), Body::from(self.body.clone()))
-    }
-}
-
 /// A request that is running, as those who join it see it.
 pub(super) struct Flight {
     call: Arc<Call>,
+    /// `None` if no repeat can have it.
+    run: Option<Run>,
     audience: Mutex<Audience>,
 }
 
@@ -77,6 +50,7 @@ struct Audience {
     joined: Vec<Seat>,
     /// Set once the request has timed out: how long each later repeat waits for it.
     patience: Option<Duration>,
+    has_ended: bool,
 }
 
 impl Audience {
@@ -88,32 +62,45 @@ impl Audience {
 
 /// A repeat's wait for the answer.
 pub(super) struct Joined {
+    settings: Arc<Settings>,
+    flight: Arc<Flight>,
     answer: oneshot::Receiver<Option<Response<Body>>>,
     patience: Duration,
-    interest: Interest,
+    _interest: Interest,
 }
 
 impl Joined {
     /// `None` if the answer could not be shared.
-    pub(super) async fn answer(self, format: Format) -> Option<Response<Body>> {
-        match timeout(self.patience, self.answer).await {
+    pub(super) async fn answer(mut self, format: Format) -> Option<Response<Body>> {
+        match timeout(self.patience, &mut self.answer).await {
             Ok(Ok(answer)) => answer,
             // It joined just as the request was dropped from its queue, unsent.
-            Ok(Err(_)) if self.interest.call().is_queued() => Some(Refusal::Busy.response(format)),
+            Ok(Err(_)) if self.flight.call.is_queued() => Some(Refusal::Busy.response(format)),
             Ok(Err(_)) => Some(Refusal::OriginFailed.response(format)),
             Err(_) => Some(Refusal::Timeout.response(format)),
         }
     }
 }
 
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.flight.leave(&self.settings, |_| {
+            let was_waiting = matches!(self.answer.try_recv(), Err(TryRecvError::Empty));
+            self.answer.close();
+            was_waiting
+        });
+    }
+}
+
 impl Flight {
-    pub(super) fn new(call: Arc<Call>) -> Arc<Self> {
-        let audience = Mutex::new(Audience { first: true, joined: Vec::new(), patience: None });
-        Arc::new(Self { call, audience })
+    pub(super) fn new(call: Arc<Call>, run: Option<Run>) -> Arc<Self> {
+        let audience =
+            Audience { first: true, joined: Vec::new(), patience: None, has_ended: false };
+        Arc::new(Self { call, run, audience: Mutex::new(audience) })
     }
 
     /// To be called under the table's lock, so that the flight cannot end in between.
-    pub(super) fn join(&self) -> Joined {
+    pub(super) fn join(self: Arc<Self>, settings: Arc<Settings>) -> Joined {
         let (seat, answer) = oneshot::channel();
         let mut audience = self.audience.lock();
         if audience.joined.len() == audience.joined.capacity() {
@@ -121,7 +108,26 @@ impl Flight {
         }
         audience.joined.push(seat);
         let patience = audience.patience.unwrap_or(Duration::MAX);
-        Joined { answer, patience, interest: self.call.interest() }
+        drop(audience);
+        Joined { settings, answer, patience, _interest: self.call.interest(), flight: self }
+    }
+
+    /// Lets `go` take clients out of the audience, and say whether it did. A run that can be taken
+    /// over has one client at most, so it is then free for the next.
+    fn leave(self: &Arc<Self>, settings: &Settings, go: impl FnOnce(&mut Audience) -> bool) {
+        let mut table = settings.table.lock();
+        let mut audience = self.audience.lock();
+        if go(&mut audience) && !audience.has_ended && self.sharing() == Some(Sharing::TakeOver) {
+            self.offer(&mut table, now());
+        }
+    }
+
+    pub(super) fn offer(self: &Arc<Self>, table: &mut Flights, now: std::time::Instant) {
+        self.run.as_ref().inspect(|run| table.offer(run, Arc::clone(self), now));
+    }
+
+    fn sharing(&self) -> Option<Sharing> {
+        self.run.as_ref().map(|run| run.print.sharing)
     }
 }
 
@@ -129,10 +135,10 @@ impl Flight {
 pub(super) struct Pilot {
     pub settings: Arc<Settings>,
     pub flight: Arc<Flight>,
-    pub kind: Kind,
+    pub effect: Effect,
     pub format: Format,
-    /// The flight's entry in the table, until it ends.
-    pub entry: Option<(Arc<Print>, EntryId)>,
+    /// The sender of a write.
+    pub writer: Option<SenderId>,
     /// Under [`Merge::One`](super::Merge::One), what keeps the visitor's other requests out.
     pub exclusive: Option<monitor::Entry>,
 }
@@ -144,8 +150,7 @@ impl Pilot {
         work: Pin<Box<impl Future<Output = Answer<E>> + Send + 'static>>,
         interest: Interest,
     ) -> impl Future<Output = Answer<E>> + Send {
-        let flight = Arc::clone(&self.flight);
-        let window = if self.entry.is_some() { self.settings.window } else { Duration::ZERO };
+        let (flight, settings) = (Arc::clone(&self.flight), Arc::clone(&self.settings));
         let whole = Box::pin(async move {
             let mut response = work.await?;
             Ok(match Late::take(&mut response) {
@@ -154,20 +159,23 @@ impl Pilot {
             })
         });
         Outlive::new(whole, move |whole| {
-            flight.audience.lock().first = false;
+            flight.leave(&settings, |audience| mem::take(&mut audience.first));
             drop(interest);
+            let window = if flight.run.is_some() { settings.window } else { Duration::ZERO };
             detach(carry_on(whole, flight, window));
         })
     }
 
     /// Passes on a 504, and stays in the table for as long as the call behind it runs.
     fn overrun(self, timed_out: Response<Body>, late: Late) -> Response<Body> {
-        let mut audience = self.flight.audience.lock();
-        (audience.first, audience.patience) = (false, Some(late.patience));
-        for seat in audience.joined.drain(..) {
-            let _ = seat.send(Some(Refusal::Timeout.response(self.format)));
-        }
-        drop(audience);
+        self.flight.leave(&self.settings, |audience| {
+            let was_awaited = audience.count() > 0;
+            (audience.first, audience.patience) = (false, Some(late.patience));
+            for seat in audience.joined.drain(..) {
+                let _ = seat.send(Some(Refusal::Timeout.response(self.format)));
+            }
+            was_awaited
+        });
         detach(async move {
             if let Ok(Some(response)) = late.task.await {
                 self.land(response).await;
@@ -178,55 +186,51 @@ impl Pilot {
 
     /// Delivers the answer to those who joined, and returns the first client's.
     async fn land(mut self, mut response: Response<Body>) -> Response<Body> {
-        if self.entry.is_none() {
+        let Some(sharing) = self.flight.sharing() else {
             if !is_open_ended(&response)
                 && let Some(exclusive) = self.exclusive.take()
             {
-                response.body_mut().inspect(move || _ = &exclusive);
+                response.body_mut().hold(exclusive);
             }
             return response;
-        }
-        let settings = Arc::clone(&self.settings);
-        let shares = !settings.meter.observe && !is_open_ended(&response);
+        };
         {
-            let mut table = settings.table.lock();
-            let alone = !self.kind.keyed && self.flight.audience.lock().count() == 1;
-            if alone || !shares {
+            let mut table = self.settings.table.lock();
+            let alone = sharing != Sharing::ByKey && self.flight.audience.lock().count() == 1;
+            if alone || !self.may_record(&response) {
                 return self.deliver(&mut table, response, None);
             }
         }
-        let reads = self.kind.effect == Effect::Read;
-        let patience = if reads { READ_PATIENCE } else { WRITE_PATIENCE };
-        if let Ok(Err(error)) = Box::pin(timeout(patience, response.body_mut().fill())).await {
-            response.body_mut().end_with(Err(error));
+        let patience = if self.effect == Effect::Read { READ_PATIENCE } else { WRITE_PATIENCE };
+        if let Ok(Err(_)) = Box::pin(timeout(patience, response.body_mut().fill())).await {
+            response = Refusal::OriginFailed.response(self.format);
         }
         let recording = Recording::of(&response).map(Arc::new);
-        self.deliver(&mut settings.table.lock(), response, recording)
+        self.deliver(&mut self.settings.table.lock(), response, recording)
+    }
+
+    fn may_record(&self, response: &Response<Body>) -> bool {
+        !self.settings.meter.observe && !is_open_ended(response) && response.body().may_fit()
     }
 
     fn deliver(
-        &mut self,
+        &self,
         table: &mut Flights,
         response: Response<Body>,
         recording: Option<Arc<Recording>>,
     ) -> Response<Body> {
-        let (listeners, first, mut joined) = {
-            let mut audience = self.flight.audience.lock();
-            (audience.count(), audience.first, std::mem::take(&mut audience.joined))
-        };
-        let keep = (self.kind.keyed || listeners == 0)
-            && !is_outage(response.status())
-            && response.extensions().get::<Refusal>().is_none();
-        let kept = keep.then(|| {
-            let time = if self.kind.keyed { self.settings.remember } else { self.settings.window };
+        let mut audience = self.flight.audience.lock();
+        let is_late = audience.patience.is_some() && self.effect != Effect::Read;
+        let kept = self.keep_for(&response, audience.count(), is_late).map(|time| {
             let answer = recording.as_ref().map(|answer| (Arc::clone(answer), answer.size()));
-            Kept { until: after(now(), time), answer }
+            Kept { until: after(now(), time), answer, is_late }
         });
-        self.end(table, kept);
+        let (first, mut joined) = (audience.first, self.end(table, &mut audience, kept));
+        drop(audience);
 
         // An answer that cannot be copied goes to the newest client, as the likeliest to be still
         // looking. The first client of a read keeps it, since only the others can ask again.
-        let first_keeps_it = recording.is_some() || (first && self.kind.effect == Effect::Read);
+        let first_keeps_it = recording.is_some() || (first && self.effect == Effect::Read);
         let newest = if first_keeps_it { None } else { joined.pop() };
         for seat in joined {
             let _ = seat.send(recording.as_ref().map(|recording| recording.replay()));
@@ -236,28 +240,51 @@ impl Pilot {
         Refusal::AlreadyDone.response(self.format)
     }
 
-    fn end(&mut self, table: &mut Flights, kept: Option<Kept<Arc<Recording>>>) {
-        if let Some(visitor) = self.writer() {
-            table.write_ended(visitor);
+    /// For how long an answer waits for a repeat, if it does.
+    fn keep_for(&self, answer: &Response<Body>, clients: usize, is_late: bool) -> Option<Duration> {
+        let Settings { window, remember, .. } = *self.settings;
+        let refusal = answer.extensions().get::<Refusal>();
+        if self.flight.sharing() == Some(Sharing::ByKey) {
+            return (refusal.is_none() && is_final(answer)).then_some(remember);
         }
-        if let Some((print, id)) = self.entry.take() {
-            table.end(&print, id, kept);
-        }
+        let is_worth_keeping = match refusal {
+            // Whoever repeats a write that broke off must hear that it may have been processed.
+            Some(refusal) => *refusal == Refusal::OriginFailed && self.effect != Effect::Read,
+            None => !is_outage(answer.status()),
+        };
+        (clients == 0 && is_worth_keeping)
+            .then(|| if is_late { remember.max(window) } else { window })
     }
 
-    fn writer(&self) -> Option<&crate::Visitor> {
-        self.flight.call.visitor.as_ref().filter(|_| self.kind.effect != Effect::Read)
+    /// Takes the flight out of the table, and returns those who wait for it.
+    fn end(
+        &self,
+        table: &mut Flights,
+        audience: &mut Audience,
+        kept: Option<Kept<Arc<Recording>>>,
+    ) -> Vec<Seat> {
+        audience.has_ended = true;
+        self.writer.inspect(|&sender| table.write_ended(sender));
+        self.flight.run.as_ref().inspect(|run| table.end(run, kept));
+        mem::take(&mut audience.joined)
     }
 }
 
 impl Drop for Pilot {
     fn drop(&mut self) {
-        if self.entry.is_some() || self.writer().is_some() {
-            let settings = Arc::clone(&self.settings);
-            self.end(&mut settings.table.lock(), None);
-            self.flight.audience.lock().joined.clear();
+        let is_in_table = self.flight.run.is_some() || self.writer.is_some();
+        if is_in_table && !self.flight.audience.lock().has_ended {
+            let mut table = self.settings.table.lock();
+            self.end(&mut table, &mut self.flight.audience.lock(), None);
         }
     }
+}
+
+/// Whether asking again could bring no other answer. The rest say "not yet" or "try again".
+fn is_final(answer: &Response<Body>) -> bool {
+    !matches!(answer.status().as_u16(), 202 | 408 | 409 | 425 | 429)
+        && !is_outage(answer.status())
+        && !answer.headers().contains_key(RETRY_AFTER)
 }
 
 /// Runs a request whose first client has left. One that is still queued keeps its place for

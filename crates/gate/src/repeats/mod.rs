@@ -1,11 +1,17 @@
 //! Runs a repeated request once.
 
+mod admission;
 mod flight;
+mod ignored;
+mod kind;
 mod print;
+mod recording;
+mod sender;
 mod table;
 
 use std::fmt;
 use std::hash::Hash;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,29 +19,26 @@ use http::Request;
 use http::request::Parts;
 use parking_lot::Mutex;
 
-use self::flight::{Flight, Flights, Joined, Pilot, Recording};
-use self::print::{Effect, Kind, Print};
-pub use self::print::{IGNORED_COOKIES, IGNORED_HEADERS};
-use self::table::Earlier;
+use self::flight::Flights;
+pub use self::ignored::{IGNORED_COOKIES, IGNORED_HEADERS};
 use crate::body::Body;
-use crate::call::Call;
-use crate::clock::now;
 use crate::layer::{Answer, Guard, Next};
 use crate::monitor::Monitor;
 use crate::names::Names;
-use crate::refusal::{Format, Refusal};
 use crate::stats::{Meter, Stats};
 use crate::visitor::{USUAL_SESSIONS, Visitor};
 
-/// Which of a visitor's requests run once.
+/// Which repeated requests run once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Merge {
     /// GET, HEAD, a browser's form submission, and any request with an `Idempotency-Key`.
     #[default]
     Browser,
-    /// Any request. Two equal API writes may both be meant, so choose this with care.
+    /// Any request, and a visitor's always joins. Two equal API calls may both be meant, so choose
+    /// this with care.
     All,
-    /// None: while one request of a visitor runs, any other is refused with 409.
+    /// None: while one request of a visitor, or with one `Authorization`, runs, any other is
+    /// refused with 409.
     One,
     /// None.
     Off,
@@ -44,18 +47,22 @@ pub enum Merge {
 /// Gives a repeated request the answer of the one already running, so that reloading or clicking
 /// twice costs the service nothing.
 ///
-/// A repeat comes from the same [`Visitor`], with the same method, target, body, headers and
-/// cookies, apart from [`IGNORED_HEADERS`] and [`IGNORED_COOKIES`]. A request with no visitor, or
-/// with a body over 1 MiB, is never merged.
+/// A repeat has the same method, target, body, headers and cookies, apart from [`IGNORED_HEADERS`]
+/// and [`IGNORED_COOKIES`]. A request with a body over 1 MiB is never merged.
+///
+/// | Equal requests | Rule |
+/// |---|---|
+/// | A page load or a form of one [`Visitor`] | Joins the run, even if its client is still there |
+/// | Any other GET, HEAD or form from one [`address`](Self::address) | Takes over the run if its client has left, so the answer goes to one client |
+/// | With an `Idempotency-Key` | Joins the run, and a final answer is [remembered](Self::remember) |
 ///
 /// - A request runs to its end even if its client leaves.
-/// - An answer that nobody received is kept for the next repeat, for the [`window`](Self::window).
-///   One that was delivered is forgotten, unless it has an `Idempotency-Key`. A 502 to 504 is never
-///   kept.
+/// - An answer that nobody received is kept for the next repeat, for the [`window`](Self::window),
+///   or is remembered if it is to a write whose client was told 504.
 /// - A read after a write never joins a read from before it, and a different form submission
 ///   separates two equal ones.
 /// - An answer over 1 MiB goes to one client. For the others a read runs again, and a write is
-///   answered [`AlreadyDone`](Refusal::AlreadyDone).
+///   answered [`AlreadyDone`](crate::Refusal::AlreadyDone).
 ///
 /// Clones share their memory of requests, even after their settings diverge. Use clones of one
 /// `Repeats` across an application, so that a write on any route outdates reads on all of them.
@@ -74,12 +81,15 @@ pub enum Merge {
 #[derive(Clone)]
 pub struct Repeats(Arc<Settings>);
 
-type Identify = dyn Fn(&Parts) -> Option<Visitor> + Send + Sync;
+type Find<T> = dyn Fn(&Parts) -> Option<T> + Send + Sync;
+type Report = dyn Fn(&str) + Send + Sync;
 
 #[derive(Clone)]
 struct Settings {
     table: Arc<Mutex<Flights>>,
-    identify: Option<Arc<Identify>>,
+    identify: Option<Arc<Find<Visitor>>>,
+    locate: Arc<Find<IpAddr>>,
+    on_near_miss: Option<Arc<Report>>,
     session_cookies: Names,
     ignored_headers: Names,
     ignored_cookies: Names,
@@ -97,6 +107,10 @@ impl Default for Repeats {
         Self(Arc::new(Settings {
             table: Arc::new(Mutex::new(Flights::new())),
             identify: None,
+            locate: Arc::new(|Parts { extensions, .. }| {
+                extensions.get().copied().or_else(|| extensions.get().map(SocketAddr::ip))
+            }),
+            on_near_miss: None,
             session_cookies: USUAL_SESSIONS.clone(),
             ignored_headers: Names::new(IGNORED_HEADERS),
             ignored_cookies: Names::new(IGNORED_COOKIES),
@@ -111,8 +125,7 @@ impl Default for Repeats {
 }
 
 impl Repeats {
-    /// Merges what a browser repeats, and tells visitors apart by their session cookies or
-    /// `Authorization`.
+    /// Merges what a browser repeats, and tells visitors apart by their session cookies.
     pub fn new() -> Self {
         Self::default()
     }
@@ -126,6 +139,31 @@ impl Repeats {
     ) -> Self {
         let identify = move |request: &Parts| Some(Visitor::new(identify(request)?).into_session());
         self.with(|settings| settings.identify = Some(Arc::new(identify)))
+    }
+
+    /// Says how to find the client's address. By default it is the `IpAddr` or `SocketAddr` in the
+    /// request's extensions. Requests with neither an address nor a visitor each run.
+    ///
+    /// ```
+    /// use axum::extract::ConnectInfo;
+    /// use std::net::SocketAddr;
+    ///
+    /// let repeats = rushline_gate::Repeats::new()
+    ///     .address(|request| Some(request.extensions.get::<ConnectInfo<SocketAddr>>()?.ip()));
+    /// ```
+    #[must_use]
+    pub fn address(
+        self,
+        locate: impl Fn(&Parts) -> Option<IpAddr> + Send + Sync + 'static,
+    ) -> Self {
+        self.with(|settings| settings.locate = Arc::new(locate))
+    }
+
+    /// Calls `report` with the name of a header each time that it alone keeps a request from being
+    /// a repeat. If a load balancer stamps it, list it in [`ignore_headers`](Self::ignore_headers).
+    #[must_use]
+    pub fn on_near_miss(self, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.with(|settings| settings.on_near_miss = Some(Arc::new(report)))
     }
 
     /// Replaces [`SESSION_COOKIES`](crate::SESSION_COOKIES). Here and in the lists of what to
@@ -172,11 +210,19 @@ impl Repeats {
         self.with(|settings| settings.window = length)
     }
 
-    /// Sets how long the answer to an `Idempotency-Key` is kept. The default is ten minutes. The
-    /// oldest go sooner once answers, or their requests, take 64 MiB.
+    /// Sets how long the final answer to an `Idempotency-Key` is kept, and the answer to a write
+    /// whose client was told 504. The default is ten minutes. The oldest go sooner once answers, or
+    /// their requests, take 64 MiB.
+    ///
+    /// 202, 408, 409, 425, 429, 502 to 504 and anything with `Retry-After` are not final.
     #[must_use]
     pub fn remember(self, length: Duration) -> Self {
         self.with(|settings| settings.remember = length)
+    }
+
+    /// The one person that a request is from, if that is known.
+    pub fn visitor_of(&self, request: &Parts) -> Option<Visitor> {
+        self.0.visitor_of(request).filter(Visitor::is_person)
     }
 
     /// Counts `calls`, `repeats` and `refused`.
@@ -191,111 +237,6 @@ impl Repeats {
     fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
         change(Arc::make_mut(&mut self.0));
         self
-    }
-
-    /// The guard without its count of calls, which in a gate is the bulkhead's.
-    pub(crate) async fn run_once<N: Next>(
-        self,
-        request: Request<Body>,
-        next: N,
-    ) -> Answer<N::Error> {
-        let settings = self.0;
-        // Behind a clone of itself, a request would wait for its own answer.
-        let outer = request.extensions().get::<Arc<Call>>();
-        if outer.is_some_and(|call| call.joinable) && settings.merge != Merge::One {
-            return Box::pin(next.run(request)).await;
-        }
-        let (mut head, mut body) = request.into_parts();
-        let (format, kind) = (Format::of(&head.headers), Kind::of(&head, settings.merge));
-        let visitor = settings.visitor_of(&head);
-        let mut print = None;
-        if let Some(visitor) = visitor.clone().filter(|_| kind.merges) {
-            if let Err(error) = body.fill().await {
-                return Ok(settings.meter.refuse(Refusal::of_request_body(&*error), format));
-            }
-            let Settings { ignored_headers: headers, ignored_cookies: cookies, .. } = &*settings;
-            print = (body.as_bytes()).map(|body| {
-                Arc::new(Print::new(visitor, &head, body, kind.keyed, headers, cookies))
-            });
-        }
-        let interest = Call::begin(visitor, print.is_some());
-        let call = interest.call();
-        let flight = Flight::new(Arc::clone(&call));
-        let (entry, exclusive) = match settings.admit(print, kind, &call, &flight) {
-            Ok(admitted) => admitted,
-            Err(Instead::Refuse(refusal)) => return Ok(refusal.response(format)),
-            Err(Instead::Replay(recording)) => return Ok(recording.replay()),
-            Err(Instead::Join(joined)) => match Box::pin(joined.answer(format)).await {
-                Some(response) => return Ok(response),
-                None if kind.effect == Effect::Read => (None, None),
-                None => return Ok(Refusal::AlreadyDone.response(format)),
-            },
-        };
-        head.extensions.insert(call);
-        let work = Box::pin(next.run(Request::from_parts(head, body)));
-        Pilot { settings, flight, kind, format, entry, exclusive }.fly(work, interest).await
-    }
-}
-
-/// What happens to a request in place of running it.
-enum Instead {
-    Join(Joined),
-    Replay(Arc<Recording>),
-    Refuse(Refusal),
-}
-
-type Admitted = (Option<(Arc<Print>, table::EntryId)>, Option<crate::monitor::Entry>);
-
-impl Settings {
-    fn visitor_of(&self, request: &Parts) -> Option<Visitor> {
-        match &self.identify {
-            Some(identify) => identify(request),
-            None => Visitor::find(&request.headers, &request.extensions, &self.session_cookies),
-        }
-    }
-
-    fn admit(
-        &self,
-        print: Option<Arc<Print>>,
-        kind: Kind,
-        call: &Call,
-        flight: &Arc<Flight>,
-    ) -> Result<Admitted, Instead> {
-        let Some(visitor) = &call.visitor else { return Ok((None, None)) };
-        let Meter { counters, observe } = &self.meter;
-        let mut exclusive = None;
-        if self.merge == Merge::One {
-            exclusive = self.monitor.enter(visitor, &self.scope);
-            if exclusive.is_none() {
-                counters.refused.up();
-                if !observe {
-                    return Err(Instead::Refuse(Refusal::InProgress));
-                }
-            }
-        }
-        if let Some(print) = print {
-            let mut table = self.table.lock();
-            let Some(earlier) = table.find(&print, now()) else {
-                let id = table.begin(Arc::clone(&print), kind.effect, Arc::clone(flight));
-                return Ok((Some((print, id)), None));
-            };
-            let reused = matches!(earlier, Earlier::Different);
-            (if reused { &counters.refused } else { &counters.repeats }).up();
-            if *observe {
-                // Enforced, this would not have run, so it outdates nothing.
-                return Ok((None, None));
-            }
-            return Err(match earlier {
-                Earlier::Flying(flight) => Instead::Join(flight.join()),
-                Earlier::Answered(recording) => Instead::Replay(recording),
-                Earlier::Spent => Instead::Refuse(Refusal::AlreadyDone),
-                Earlier::Different => Instead::Refuse(Refusal::KeyReused),
-            });
-        }
-        if kind.effect != Effect::Read {
-            self.table.lock().write_began(visitor, kind.effect);
-        }
-        Ok((None, exclusive))
     }
 }
 

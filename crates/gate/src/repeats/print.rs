@@ -1,226 +1,129 @@
 //! What makes two requests the same.
 
-use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::LazyLock;
+use std::hash::BuildHasher;
 
-use foldhash::quality::RandomState;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderName, UPGRADE};
+use http::HeaderMap;
+use http::header::{CONTENT_TYPE, COOKIE};
 use http::request::Parts;
-use http::{HeaderMap, Method};
 use memchr::memmem;
 
-use super::Merge;
-use crate::message::{accepts, header_starts_with};
+use super::kind::{IDEMPOTENCY_KEY, Sharing};
+use super::sender::{HASHER, Scope, SenderId};
 use crate::names::Names;
-use crate::visitor::{Visitor, cookies_in};
+use crate::visitor::cookies_in;
 
-const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
-
-/// Headers that change between a request and its repeat without changing what is asked.
-pub const IGNORED_HEADERS: &[&str] = &[
-    "cache-control",
-    "pragma",
-    "referer",
-    "priority",
-    "sec-fetch-*",
-    "connection",
-    "keep-alive",
-    "content-length",
-    "transfer-encoding",
-    "expect",
-    "forwarded",
-    "via",
-    "x-forwarded-for",
-    "x-forwarded-port",
-    "x-real-ip",
-    "cf-connecting-ip",
-    "cf-ray",
-    "traceparent",
-    "tracestate",
-    "baggage",
-    "b3",
-    "x-b3-*",
-    "x-request-id",
-    "x-request-start",
-    "x-correlation-id",
-    "request-id",
-    "x-amzn-trace-id",
-    "x-amz-cf-id",
-    "x-azure-ref",
-    "x-cloud-trace-context",
-    "x-datadog-*",
-    "sentry-trace",
-    "newrelic",
-    "uber-trace-id",
-    "amz-sdk-request",
-    "x-*retry-count",
+/// Headers by which a client asks for something else. No load balancer stamps them.
+const MEANINGFUL: [&str; 9] = [
+    "accept",
+    "if-",
+    "range",
+    "content-",
+    "host",
+    "origin",
+    "sec-",
+    "upgrade-insecure-requests",
+    "authorization",
 ];
-
-/// Cookies that analytics scripts and load balancers rewrite between clicks.
-pub const IGNORED_COOKIES: &[&str] = &[
-    "_ga",
-    "_ga_*",
-    "_gid",
-    "_gat*",
-    "_gcl_*",
-    "__utm*",
-    "_fbp",
-    "_fbc",
-    "_hj*",
-    "_pk_*",
-    "_clck",
-    "_clsk",
-    "_uetsid",
-    "_uetvid",
-    "_dd_s",
-    "ajs_*",
-    "mp_*_mixpanel",
-    "__cf_bm",
-    "AWSALB*",
-];
-
-/// What a request may do to the service's state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Effect {
-    Read,
-    /// A write that a script may have sent behind the person's back, such as a beacon.
-    Background,
-    /// A write that the person chose, such as a form submission. It separates two equal ones.
-    Deliberate,
-}
-
-/// How a request is treated, from its head alone.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Kind {
-    pub effect: Effect,
-    pub keyed: bool,
-    pub merges: bool,
-}
-
-impl Kind {
-    pub(super) fn of(request: &Parts, merge: Merge) -> Self {
-        let headers = &request.headers;
-        let keyed = headers.get(IDEMPOTENCY_KEY).is_some_and(|key| !key.is_empty());
-        let effect = if request.method.is_safe() {
-            Effect::Read
-        } else if is_form_submission(headers) || (merge == Merge::All && !is_beacon(headers)) {
-            Effect::Deliberate
-        } else {
-            Effect::Background
-        };
-        let covered = match merge {
-            Merge::Browser => {
-                matches!(request.method, Method::GET | Method::HEAD)
-                    || effect == Effect::Deliberate
-                    || keyed
-            }
-            Merge::All => true,
-            Merge::One | Merge::Off => false,
-        };
-        Self { effect, keyed, merges: covered && !belongs_to_its_connection(headers) }
-    }
-}
-
-fn is_form_submission(headers: &HeaderMap) -> bool {
-    let types = ["application/x-www-form-urlencoded", "multipart/form-data", "text/plain"];
-    types.iter().any(|form| header_starts_with(headers, CONTENT_TYPE, form))
-        && accepts(headers, "text/html")
-}
-
-fn is_beacon(headers: &HeaderMap) -> bool {
-    headers.get("sec-fetch-mode").is_some_and(|mode| mode == "no-cors")
-}
-
-/// Such a request has an answer of its own. The first step of NTLM is even the same for everyone.
-fn belongs_to_its_connection(headers: &HeaderMap) -> bool {
-    headers.contains_key(UPGRADE)
-        || accepts(headers, "text/event-stream") && !headers.contains_key(IDEMPOTENCY_KEY)
-        || ["NTLM", "Negotiate"].iter().any(|by| header_starts_with(headers, AUTHORIZATION, by))
-}
 
 /// A request, less what a repeat may change. Its head is compared whole, never by hash alone.
 #[derive(Debug)]
 pub(super) struct Print {
-    pub visitor: Visitor,
-    pub keyed: bool,
+    pub sender: SenderId,
+    pub sharing: Sharing,
+    scope: Scope,
     /// Not part of a keyed print's identity, so that a key with another body is found and refused.
     pub body: Option<blake3::Hash>,
     /// The request line, then one `name:value` line for each header and cookie.
     lines: Vec<u8>,
     /// The same for any order of the lines.
-    hash: u64,
+    pub hash: u64,
+    /// The hash of what is asked: the request line, and the key or else the body.
+    pub subject: u64,
 }
-
-static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 impl Print {
     pub(super) fn new(
-        visitor: Visitor,
+        (sender, scope): (SenderId, Scope),
+        sharing: Sharing,
         request: &Parts,
         body: &[u8],
-        keyed: bool,
         ignored_headers: &Names,
         ignored_cookies: &Names,
     ) -> Self {
         let hasher = &*HASHER;
         let mut lines = Vec::with_capacity(128 + 48 * request.headers.len());
-        let mut hash = hasher.hash_one(&visitor);
         let mut line = |pieces: &[&[u8]]| {
             let start = lines.len();
             pieces.iter().for_each(|piece| lines.extend_from_slice(piece));
-            hash = hash.wrapping_add(hasher.hash_one(&lines[start..]));
             lines.push(b'\n');
+            hasher.hash_one(&lines[start..])
         };
         let authority = request.uri.authority().map_or("", |authority| authority.as_str());
         let target = request.uri.path_and_query().map_or("", |target| target.as_str());
         let method = request.method.as_str();
-        line(&[b":", method.as_bytes(), b" ", authority.as_bytes(), b" ", target.as_bytes()]);
+        let first =
+            line(&[b":", method.as_bytes(), b" ", authority.as_bytes(), b" ", target.as_bytes()]);
         let boundary = if body.is_empty() { None } else { multipart_boundary(&request.headers) };
+        let body = (!body.is_empty()).then(|| digest(body, boundary));
+        let subject = match sharing {
+            Sharing::ByKey => hasher.hash_one((first, request.headers.get(IDEMPOTENCY_KEY))),
+            Sharing::Join | Sharing::TakeOver => hasher.hash_one((first, body)),
+        };
+        let mut hash = hasher.hash_one((subject, sharing, &scope));
+        let mut add = |pieces: &[&[u8]]| hash = hash.wrapping_add(line(pieces));
         for (name, value) in &request.headers {
             if name == COOKIE {
                 cookies_in(value.as_bytes())
                     .filter(|cookie| !ignored_cookies.contains(cookie.name))
-                    .for_each(|cookie| line(&[b";", cookie.name, b":", cookie.pair]));
+                    .for_each(|cookie| add(&[b";", cookie.name, b":", cookie.pair]));
             } else if name == CONTENT_TYPE && boundary.is_some() {
-                line(&[b"content-type:multipart/form-data"]);
+                add(&[b"content-type:multipart/form-data"]);
             } else if !ignored_headers.contains(name.as_ref()) {
-                line(&[name.as_ref(), b":", value.as_bytes()]);
+                add(&[name.as_ref(), b":", value.as_bytes()]);
             }
         }
-        let body = (!body.is_empty()).then(|| digest(body, boundary));
-        if let Some(body) = body.filter(|_| !keyed) {
-            hash = hash.wrapping_add(hasher.hash_one(body));
-        }
-        Self { visitor, keyed, body, lines, hash }
+        Self { sender, sharing, scope, body, lines, hash, subject }
     }
 
     pub(super) fn size(&self) -> usize {
-        self.lines.capacity() + self.visitor.size()
+        self.lines.capacity() + self.scope.size()
+    }
+
+    /// The header that alone keeps two requests with one subject apart, if it may be a stamp.
+    pub(super) fn stamp_against<'a>(&'a self, other: &'a Self) -> Option<&'a str> {
+        let (ours, theirs) = (self.sorted_lines(), other.sorted_lines());
+        let only_in = |these: &[&'a [u8]], those: &[&[u8]]| {
+            let at = these.iter().zip(those).take_while(|(this, that)| this == that).count();
+            these.get(at).map(|line| name_of(line))
+        };
+        // Sorted, the lists part at the first name that is not the same in both.
+        let name = only_in(&ours, &theirs).into_iter().chain(only_in(&theirs, &ours)).min()?;
+        let is_another = |line: &&&[u8]| name_of(line) != name;
+        let is_alone = ours.iter().filter(is_another).eq(theirs.iter().filter(is_another));
+        let name = str::from_utf8(name).ok().filter(|name| !name.starts_with(';'))?;
+        let is_meant = MEANINGFUL.iter().any(|start| name.starts_with(start));
+        (is_alone && !is_meant && self.scope == other.scope).then_some(name)
     }
 
     /// Sorted by name alone: the order of one name's values has a meaning.
     fn sorted_lines(&self) -> Vec<&[u8]> {
         let mut lines: Vec<_> = self.lines.split(|&byte| byte == b'\n').collect();
-        lines.sort_by_key(|line| line.split(|&byte| byte == b':').next());
+        lines.sort_by_key(|line| name_of(line));
         lines
     }
+}
+
+fn name_of(line: &[u8]) -> &[u8] {
+    line.split(|&byte| byte == b':').next().unwrap_or_default()
 }
 
 impl PartialEq for Print {
     fn eq(&self, other: &Self) -> bool {
         self.hash == other.hash
-            && self.visitor == other.visitor
-            && self.keyed == other.keyed
-            && (self.keyed || self.body == other.body)
+            && self.scope == other.scope
+            && self.sharing == other.sharing
+            && (self.sharing == Sharing::ByKey || self.body == other.body)
             && (self.lines == other.lines || self.sorted_lines() == other.sorted_lines())
-    }
-}
-
-impl Eq for Print {}
-
-impl Hash for Print {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.hash);
     }
 }
 

@@ -1,42 +1,56 @@
-//! Which requests are in flight and which answers are kept, with no clock and no tasks.
+//! Which runs a repeat can have and which answers are kept, with no clock and no tasks.
 
-use std::collections::BTreeMap;
-use std::collections::hash_map;
+use std::collections::{BTreeMap, BTreeSet, hash_map};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::print::{Effect, Print};
-use crate::visitor::Visitor;
+use super::kind::{Effect, Sharing};
+use super::print::Print;
+use super::sender::SenderId;
 
 /// The memory for kept answers, and as much again for the requests that they answer.
 const BUDGET: usize = 64 << 20;
 /// What an entry costs beyond its print's own bytes.
-const OVERHEAD: usize = 400;
+const OVERHEAD: usize = 500;
+/// How long before its first connection is seen to close a repeat may arrive.
+const LEAD: Duration = Duration::from_millis(20);
+/// A write is given longer, since running it twice does harm.
+const WRITE_LEAD: Duration = Duration::from_millis(50);
 
-/// Tells an entry from a later one for the same print.
-pub(super) type EntryId = u64;
+/// A print's hash and a run's number, so that equal runs lie together, oldest first.
+type Key = (u64, u64);
 
 /// `F` is a request in flight and `A` an answer.
 pub(super) struct Table<F, A> {
-    entries: HashMap<Arc<Print>, Entry<F, A>>,
-    /// Only visitors with an entry: nobody else's writes can outdate anything.
-    visitors: HashMap<Visitor, Activity>,
-    by_expiry: BTreeMap<(Instant, EntryId), Arc<Print>>,
-    /// The entries that hold an answer, oldest first.
-    answered: BTreeMap<EntryId, Arc<Print>>,
+    /// What a repeat can have. A run that can only be taken over is here while it has no client.
+    entries: BTreeMap<Key, Box<Entry<F, A>>>,
+    /// By their print's hash, all the running requests that can be taken over.
+    groups: HashMap<u64, Group>,
+    /// Only senders with a run or a kept answer: nobody else's writes can outdate anything.
+    senders: HashMap<SenderId, Activity>,
+    by_expiry: BTreeSet<(Instant, Key)>,
+    /// The entries that hold an answer, by their expiry.
+    answered: BTreeSet<(Instant, Key)>,
     print_bytes: usize,
     answer_bytes: usize,
     budget: usize,
-    last_id: EntryId,
+    runs: u64,
+}
+
+/// A request that the table knows of, from [`Table::begin`] to [`Table::end`].
+#[derive(Clone)]
+pub(super) struct Run {
+    pub print: Arc<Print>,
+    number: u64,
+    effect: Effect,
+    /// The sender's writes at the moment from which they outdate the run.
+    seen: Writes,
 }
 
 struct Entry<F, A> {
-    id: EntryId,
-    effect: Effect,
-    /// The visitor's writes when the request arrived, or for a kept write when it ended.
-    seen: Writes,
+    run: Run,
     state: State<F, A>,
 }
 
@@ -50,12 +64,25 @@ pub(super) struct Kept<A> {
     pub until: Instant,
     /// The answer and its size, unless it was too large.
     pub answer: Option<(A, usize)>,
+    /// Whether its client was told 504, and may look at that page for minutes.
+    pub is_late: bool,
+}
+
+struct Group {
+    running: usize,
+    since: Instant,
+    /// Whether one has ended while others ran. Then they come from many clients, not one person.
+    has_turnover: bool,
 }
 
 #[derive(Default)]
 struct Activity {
-    entries: usize,
+    /// Its runs and kept answers.
+    uses: usize,
     writes: Writes,
+    /// When the last deliberate write began, and its print's hash if it has one.
+    last_deliberate: Option<(Instant, Option<u64>)>,
+    last_offered: Key,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -65,10 +92,13 @@ struct Writes {
     deliberate: u64,
 }
 
-impl Writes {
-    fn begin(&mut self, effect: Effect) {
-        self.begun += u64::from(effect != Effect::Read);
-        self.deliberate += u64::from(effect == Effect::Deliberate);
+impl Activity {
+    fn begin(&mut self, effect: Effect, hash: Option<u64>, now: Instant) {
+        self.writes.begun += u64::from(effect != Effect::Read);
+        if effect == Effect::Deliberate {
+            self.writes.deliberate += 1;
+            self.last_deliberate = Some((now, hash));
+        }
     }
 }
 
@@ -83,13 +113,21 @@ pub(super) enum Earlier<F, A> {
     Different,
 }
 
+impl Run {
+    fn key(&self) -> Key {
+        (self.print.hash, self.number)
+    }
+}
+
 impl<F, A> Entry<F, A> {
-    /// Whether nothing that the visitor has done since stands between this and a repeat.
+    /// Whether nothing that the sender has done since stands between this and a repeat.
     fn is_current(&self, writes: Writes) -> bool {
-        match (self.effect, &self.state) {
-            (Effect::Read, _) => self.seen == writes,
-            (_, State::Flying(_)) => self.seen.deliberate == writes.deliberate,
-            (_, State::Kept(_)) => self.seen.begun == writes.begun,
+        let Run { print, effect, seen, .. } = &self.run;
+        match (effect, &self.state) {
+            _ if print.sharing == Sharing::ByKey => true,
+            (Effect::Read, _) => *seen == writes,
+            (_, State::Kept(Kept { is_late: false, .. })) => seen.begun == writes.begun,
+            _ => seen.deliberate == writes.deliberate,
         }
     }
 }
@@ -97,118 +135,181 @@ impl<F, A> Entry<F, A> {
 impl<F: Clone, A: Clone> Table<F, A> {
     pub(super) fn new() -> Self {
         Self {
-            entries: HashMap::default(),
-            visitors: HashMap::default(),
-            by_expiry: BTreeMap::new(),
-            answered: BTreeMap::new(),
+            entries: BTreeMap::new(),
+            groups: HashMap::default(),
+            senders: HashMap::default(),
+            by_expiry: BTreeSet::new(),
+            answered: BTreeSet::new(),
             print_bytes: 0,
             answer_bytes: 0,
             budget: BUDGET,
-            last_id: 0,
+            runs: 0,
         }
     }
 
-    /// Finds what `print` repeats. An unkeyed answer is handed out once.
+    /// Finds what `print` repeats. A run that is taken over, and an unkeyed answer, are handed out
+    /// once.
     pub(super) fn find(&mut self, print: &Print, now: Instant) -> Option<Earlier<F, A>> {
         self.trim(Some(now));
-        let (known, entry) = self.entries.get_key_value(print)?;
-        if print.keyed && known.body != print.body {
-            return Some(Earlier::Different);
-        }
-        let earlier = match &entry.state {
-            _ if !print.keyed && !entry.is_current(self.writes(&print.visitor)) => None,
-            State::Flying(flight) => return Some(Earlier::Flying(flight.clone())),
-            State::Kept(Kept { answer: Some((answer, _)), .. }) => {
-                Some(Earlier::Answered(answer.clone()))
+        loop {
+            let from = self.entries.range((print.hash, 0)..);
+            let mut equal = from.take_while(|(key, _)| key.0 == print.hash);
+            let (&key, entry) = equal.find(|(_, entry)| *entry.run.print == *print)?;
+            let earlier = match &entry.state {
+                _ if entry.run.print.body != print.body => Some(Earlier::Different),
+                _ if !entry.is_current(self.writes(entry.run.print.sender)) => None,
+                State::Flying(flight) => Some(Earlier::Flying(flight.clone())),
+                State::Kept(Kept { answer: Some((answer, _)), .. }) => {
+                    Some(Earlier::Answered(answer.clone()))
+                }
+                State::Kept(_) => (entry.run.effect != Effect::Read).then_some(Earlier::Spent),
+            };
+            let stays = matches!(
+                (print.sharing, &earlier),
+                (Sharing::ByKey, Some(_)) | (Sharing::Join, Some(Earlier::Flying(_)))
+            );
+            if !stays {
+                self.remove(key);
             }
-            State::Kept(_) => (entry.effect != Effect::Read).then_some(Earlier::Spent),
-        };
-        if !print.keyed || earlier.is_none() {
-            self.remove(print);
+            if earlier.is_some() {
+                return earlier;
+            }
         }
-        earlier
+    }
+
+    /// How long a request that repeats nothing should wait for the client of an equal run to be
+    /// seen leaving. Reads sent together, or by a crowd, do not wait.
+    pub(super) fn lead(&self, print: &Print, effect: Effect, now: Instant) -> Option<Duration> {
+        let group = self.groups.get(&print.hash)?;
+        match effect {
+            Effect::Read if group.has_turnover || now < group.since + LEAD => None,
+            Effect::Read => Some(LEAD),
+            Effect::Background | Effect::Deliberate => Some(WRITE_LEAD),
+        }
+    }
+
+    /// The sender's latest run on offer, if it asks what `print` asks and still differs from it.
+    pub(super) fn near_miss(&self, print: &Print) -> Option<Arc<Print>> {
+        let latest = &self.entries.get(&self.senders.get(&print.sender)?.last_offered)?.run.print;
+        (latest.subject == print.subject).then(|| Arc::clone(latest))
     }
 
     /// Enters a request for which [`find`](Self::find) has just found nothing.
-    pub(super) fn begin(&mut self, print: Arc<Print>, effect: Effect, flight: F) -> EntryId {
-        let activity = self.visitors.entry(print.visitor.clone()).or_default();
-        activity.entries += 1;
-        activity.writes.begin(effect);
-        self.last_id += 1;
-        let (id, seen) = (self.last_id, activity.writes);
-        self.entries.insert(print, Entry { id, effect, seen, state: State::Flying(flight) });
-        id
+    pub(super) fn begin(&mut self, print: Arc<Print>, effect: Effect, now: Instant) -> Run {
+        let activity = self.senders.entry(print.sender).or_default();
+        activity.uses += 1;
+        activity.begin(effect, Some(print.hash), now);
+        if print.sharing == Sharing::TakeOver {
+            let new = Group { running: 0, since: now, has_turnover: false };
+            self.groups.entry(print.hash).or_insert(new).running += 1;
+        }
+        self.runs += 1;
+        Run { print, number: self.runs, effect, seen: activity.writes }
     }
 
-    /// Notes the start of a write that has no entry.
-    pub(super) fn write_began(&mut self, visitor: &Visitor, effect: Effect) {
-        if let Some(activity) = self.visitors.get_mut(visitor) {
-            activity.writes.begin(effect);
+    /// Lets repeats have a run: from its start if they join it, or else once its client has left.
+    pub(super) fn offer(&mut self, run: &Run, flight: F, now: Instant) {
+        let (Some(activity), mut run) = (self.senders.get_mut(&run.print.sender), run.clone())
+        else {
+            return;
+        };
+        if run.print.sharing == Sharing::TakeOver && run.effect != Effect::Read {
+            // A form that came while this one's client still waited was a neighbour's. One that
+            // came just now may be what the client left for.
+            let is_another = |hash| hash != Some(run.print.hash);
+            let is_replaced = run.seen.deliberate != activity.writes.deliberate
+                && (activity.last_deliberate)
+                    .is_some_and(|(at, hash)| now < at + LEAD && is_another(hash));
+            if is_replaced {
+                return;
+            }
+            run.seen = activity.writes;
+        }
+        activity.last_offered = run.key();
+        self.entries.insert(run.key(), Box::new(Entry { run, state: State::Flying(flight) }));
+    }
+
+    /// Notes the start of a write that is no [`Run`].
+    pub(super) fn write_began(&mut self, sender: SenderId, effect: Effect, now: Instant) {
+        if let Some(activity) = self.senders.get_mut(&sender) {
+            activity.begin(effect, None, now);
         }
     }
 
     /// Notes the end of any write: a read that began during it may not have seen it.
-    pub(super) fn write_ended(&mut self, visitor: &Visitor) {
-        if let Some(activity) = self.visitors.get_mut(visitor) {
+    pub(super) fn write_ended(&mut self, sender: SenderId) {
+        if let Some(activity) = self.senders.get_mut(&sender) {
             activity.writes.ended += 1;
         }
     }
 
-    /// Ends the flight `id`, unless a later request has taken its place.
-    pub(super) fn end(&mut self, print: &Arc<Print>, id: EntryId, kept: Option<Kept<A>>) {
-        let writes = kept.as_ref().map(|_| self.writes(&print.visitor));
-        let Some(entry) = self.entries.get_mut(print).filter(|entry| entry.id == id) else {
-            return;
-        };
-        match kept.zip(writes).filter(|&(_, writes)| print.keyed || entry.is_current(writes)) {
-            None => self.remove(print),
-            Some((kept, writes)) => {
-                self.by_expiry.insert((kept.until, id), Arc::clone(print));
-                self.print_bytes += print.size() + OVERHEAD;
-                if let Some((_, size)) = kept.answer {
-                    self.answered.insert(id, Arc::clone(print));
-                    self.answer_bytes += size;
-                }
-                (entry.seen, entry.state) = (writes, State::Kept(kept));
-                self.trim(None);
+    /// Ends a run. Its answer is kept only if it was still on offer.
+    pub(super) fn end(&mut self, run: &Run, kept: Option<Kept<A>>) {
+        let (print, key) = (&run.print, run.key());
+        if print.sharing == Sharing::TakeOver
+            && let hash_map::Entry::Occupied(mut equal) = self.groups.entry(print.hash)
+        {
+            let group = equal.get_mut();
+            (group.running, group.has_turnover) = (group.running - 1, true);
+            if group.running == 0 {
+                equal.remove();
             }
         }
+        let (Some(mut entry), Some(kept)) = (self.entries.remove(&key), kept) else {
+            return self.release(print.sender);
+        };
+        let writes = self.writes(print.sender);
+        if !entry.is_current(writes) {
+            return self.release(print.sender);
+        }
+        self.by_expiry.insert((kept.until, key));
+        self.print_bytes += print.size() + OVERHEAD;
+        if let Some((_, size)) = kept.answer {
+            self.answered.insert((kept.until, key));
+            self.answer_bytes += size;
+        }
+        (entry.run.seen, entry.state) = (writes, State::Kept(kept));
+        self.entries.insert(key, entry);
+        self.trim(None);
     }
 
-    fn writes(&self, visitor: &Visitor) -> Writes {
-        self.visitors.get(visitor).map(|activity| activity.writes).unwrap_or_default()
+    fn writes(&self, sender: SenderId) -> Writes {
+        self.senders.get(&sender).map(|activity| activity.writes).unwrap_or_default()
     }
 
-    /// Forgets what has expired by `now`, and then the oldest until the rest fit. An answer goes
-    /// before its entry does, so that a write is not run twice just because its answer was large.
+    /// Forgets what has expired by `now`, and then the next to expire until the rest fit. An answer
+    /// goes before its entry does, so that a write is not run twice because its answer was large.
     fn trim(&mut self, now: Option<Instant>) {
-        while let Some(first) = self.by_expiry.first_entry()
-            && (Some(first.key().0) <= now || self.print_bytes > self.budget)
+        while let Some(&(until, key)) = self.by_expiry.first()
+            && (Some(until) <= now || self.print_bytes > self.budget)
         {
-            let print = first.remove();
-            self.remove(&print);
+            self.by_expiry.pop_first();
+            self.remove(key);
         }
         while self.answer_bytes > self.budget
-            && let Some((_, print)) = self.answered.pop_first()
+            && let Some((_, key)) = self.answered.pop_first()
         {
-            if let Some(Entry { state: State::Kept(kept), .. }) = self.entries.get_mut(&print) {
+            if let Some(State::Kept(kept)) = self.entries.get_mut(&key).map(|it| &mut it.state) {
                 self.answer_bytes -= kept.answer.take().map_or(0, |(_, size)| size);
             }
         }
     }
 
-    fn remove(&mut self, print: &Print) {
-        let Some((print, entry)) = self.entries.remove_entry(print) else { return };
-        if let State::Kept(kept) = entry.state {
-            self.by_expiry.remove(&(kept.until, entry.id));
-            self.answered.remove(&entry.id);
-            self.print_bytes -= print.size() + OVERHEAD;
-            self.answer_bytes -= kept.answer.map_or(0, |(_, size)| size);
-        }
-        if let hash_map::Entry::Occupied(mut activity) = self.visitors.entry(print.visitor.clone())
+    fn remove(&mut self, key: Key) {
+        if let Some(Entry { run, state: State::Kept(kept) }) = self.entries.remove(&key).as_deref()
         {
-            activity.get_mut().entries -= 1;
-            if activity.get().entries == 0 {
+            self.by_expiry.remove(&(kept.until, key));
+            self.answered.remove(&(kept.until, key));
+            self.print_bytes -= run.print.size() + OVERHEAD;
+            self.answer_bytes -= kept.answer.as_ref().map_or(0, |&(_, size)| size);
+            self.release(run.print.sender);
+        }
+    }
+
+    fn release(&mut self, sender: SenderId) {
+        if let hash_map::Entry::Occupied(mut activity) = self.senders.entry(sender) {
+            activity.get_mut().uses -= 1;
+            if activity.get().uses == 0 {
                 activity.remove();
             }
         }
@@ -217,42 +318,64 @@ impl<F: Clone, A: Clone> Table<F, A> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::names::Names;
+    use crate::repeats::sender::Sender;
 
-    fn keyed(key: usize) -> Arc<Print> {
+    fn print(sharing: Sharing, key: usize) -> Arc<Print> {
         let request = http::Request::post("/").header("idempotency-key", key).body(()).unwrap();
-        let none = Names::default();
-        Arc::new(Print::new(Visitor::new(1), &request.into_parts().0, b"", true, &none, &none))
+        let (request, none) = (&request.into_parts().0, Names::default());
+        let sender = Sender::new(request, None, "192.0.2.1".parse().ok());
+        let from = sender.id(&none).zip(sender.scope(sharing)).unwrap();
+        Arc::new(Print::new(from, sharing, request, b"", &none, &none))
     }
 
-    fn remembering(count: usize, answer_size: usize, until: Instant) -> Table<(), usize> {
-        let mut table = Table { budget: 10_000, ..Table::new() };
-        for key in 0..count {
-            let print = keyed(key);
-            let id = table.begin(Arc::clone(&print), Effect::Background, ());
-            table.end(&print, id, Some(Kept { until, answer: Some((key, answer_size)) }));
-        }
-        table
+    fn keep(
+        table: &mut Table<(), usize>,
+        sharing: Sharing,
+        key: usize,
+        size: usize,
+        until: Instant,
+    ) {
+        let run = table.begin(print(sharing, key), Effect::Background, until);
+        table.offer(&run, (), until);
+        table.end(&run, Some(Kept { until, answer: Some((key, size)), is_late: false }));
+    }
+
+    fn small_table() -> Table<(), usize> {
+        Table { budget: 10_000, ..Table::new() }
     }
 
     #[test]
     fn a_write_is_still_known_once_its_answer_has_made_room() {
-        let now = Instant::now();
-        let mut table = remembering(5, 4_000, now + Duration::from_secs(1));
-        assert_eq!(table.find(&keyed(0), now), Some(Earlier::Spent));
-        assert_eq!(table.find(&keyed(4), now), Some(Earlier::Answered(4)));
+        let (mut table, now) = (small_table(), Instant::now());
+        for key in 0..5 {
+            keep(&mut table, Sharing::ByKey, key, 4_000, now + Duration::from_secs(key as u64 + 1));
+        }
+        assert_eq!(table.find(&print(Sharing::ByKey, 0), now), Some(Earlier::Spent));
+        assert_eq!(table.find(&print(Sharing::ByKey, 4), now), Some(Earlier::Answered(4)));
+    }
+
+    #[test]
+    fn a_crowd_that_leaves_does_not_push_out_a_remembered_answer() {
+        let (mut table, now) = (small_table(), Instant::now());
+        keep(&mut table, Sharing::ByKey, 0, 4_000, now + Duration::from_mins(10));
+        for key in 1..100 {
+            keep(&mut table, Sharing::TakeOver, key, 4_000, now + Duration::from_secs(3));
+        }
+        assert_eq!(table.find(&print(Sharing::ByKey, 0), now), Some(Earlier::Answered(0)));
     }
 
     #[test]
     fn it_stays_within_its_budget_and_ends_up_empty() {
-        let until = Instant::now();
-        let mut table = remembering(1_000, 900, until);
-        assert!(table.entries.len() < 25 && table.answer_bytes <= 10_000);
-        assert_eq!(table.find(&keyed(999), until), None);
-        assert!(table.entries.is_empty() && table.visitors.is_empty() && table.answered.is_empty());
-        assert_eq!((table.print_bytes, table.answer_bytes), (0, 0));
+        for sharing in [Sharing::Join, Sharing::TakeOver, Sharing::ByKey] {
+            let (mut table, until) = (small_table(), Instant::now());
+            (0..1_000).for_each(|key| keep(&mut table, sharing, key, 900, until));
+            assert!(table.entries.len() < 25 && table.answer_bytes <= 10_000);
+            assert_eq!(table.find(&print(sharing, 999), until), None);
+            assert!(table.entries.is_empty() && table.senders.is_empty());
+            assert!(table.groups.is_empty() && table.answered.is_empty());
+            assert_eq!((table.print_bytes, table.answer_bytes), (0, 0));
+        }
     }
 }

@@ -1,11 +1,11 @@
 use bytes::Bytes;
-use http::{HeaderMap, Request};
+use http::{HeaderMap, Request, Version};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use rushline_gate::{Body, BoxError, Bulkhead, Pool, Refusal, StreamSlot, Timeout};
 use tower::ServiceBuilder;
 
-use crate::site::{Site, anonymous, get, ms, pass, read, trickle};
+use crate::site::{Site, anonymous, form, get, ms, pass, read, trickle};
 
 fn site(bulkhead: &Bulkhead) -> Site {
     Site::behind(bulkhead.clone())
@@ -166,6 +166,41 @@ async fn an_upload_that_keeps_moving_does_not_time_out() {
     let site = site(&Bulkhead::new(1).timeout(ms(500)));
     let upload = Request::post("/").body(trickle(40, 200_000, 100)).unwrap();
     assert_eq!(site.ask(upload).await, "run 1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_grpc_stream_starts_at_once_and_its_trickle_ends_at_the_timeout() {
+    let bulkhead = Bulkhead::new(1).timeout(ms(500));
+    let site = site(&bulkhead);
+    let call = |version, content_type, gap| {
+        let head = Request::post("/").version(version).header("content-type", content_type);
+        head.body(trickle(100, 1, gap)).unwrap()
+    };
+    for gap in [100, 1_000_000] {
+        let stream = site.send(call(Version::HTTP_2, "application/grpc+proto", gap)).await;
+        assert_eq!(bulkhead.stats().running, 1);
+        assert_eq!(stream.text().await, "origin_timeout");
+        pass(1).await;
+        assert_eq!(bulkhead.stats().running, 0);
+    }
+    for (version, content_type) in
+        [(Version::HTTP_11, "application/grpc"), (Version::HTTP_2, "application/grpc-web")]
+    {
+        let upload = site.send(call(version, content_type, 100)).await;
+        assert_eq!(bulkhead.stats().running, 0);
+        assert!(upload.text().await.starts_with("run"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_that_breaks_off_at_once_is_a_refusal_and_later_an_error() {
+    let bulkhead = Bulkhead::new(1);
+    let site = site(&bulkhead);
+    assert_eq!(site.ask(anonymous("/?breaks=5")).await, "origin_failed");
+    assert_eq!(site.ask(form("a", "/?breaks=900", "")).await, "origin_failed");
+    let streamed = site.send(anonymous("/?breaks=900")).await.response().await;
+    assert!(streamed.into_body().collect().await.is_err());
+    assert_eq!((bulkhead.stats().errors, bulkhead.stats().running), (3, 0));
 }
 
 #[tokio::test(start_paused = true)]

@@ -9,3 +9,4 @@ mod merging;
 mod observe;
 mod repeats;
 mod site;
+mod take_over;

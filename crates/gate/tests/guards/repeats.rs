@@ -51,14 +51,16 @@ async fn nobody_receives_another_visitors_cookie_or_body() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_token_a_pass_or_the_applications_own_id_makes_a_visitor() {
-    let with =
-        |name, value| Request::get("/?ms=9").header(name, value).body(Body::empty()).unwrap();
-    let passing = || Request::get("/?ms=9").extension(Visitor::new(7)).body(Body::empty()).unwrap();
-    let token = || with("authorization", "Bearer abc");
-    assert_eq!(overlapping(&site(), token(), token()).await, ["run 1", "run 1"]);
+async fn a_pass_or_the_applications_own_id_makes_a_visitor_and_authorization_does_not() {
+    let page = || Request::get("/?ms=9").header("accept", "text/html");
+    let with = |name, value| page().header(name, value).body(Body::empty()).unwrap();
+    let passing = || {
+        let office = page().header("authorization", "Basic b2ZmaWNl");
+        office.extension(Visitor::new(7)).body(Body::empty()).unwrap()
+    };
     assert_eq!(overlapping(&site(), passing(), passing()).await, ["run 1", "run 1"]);
-    for shared in ["NTLM TlRMTVNTUAAB", "Negotiate YIIC", "Bearer"] {
+    for shared in ["Basic b2ZmaWNl", "Bearer abc", "NTLM TlRMTVNTUAAB", "Negotiate YIIC", "Bearer"]
+    {
         let [first, second] = [(); 2].map(|()| with("authorization", shared));
         assert_eq!(overlapping(&site(), first, second).await, ["run 1", "run 2"]);
     }
@@ -79,11 +81,80 @@ async fn an_unreceived_answer_is_kept_for_the_window_and_a_delivered_one_is_not(
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_is_shared_but_never_kept() {
-    let site = site();
-    let request = || keyed("k", "/?ms=100&status=503", "");
-    assert_eq!(overlapping(&site, request(), request()).await, ["run 1", "run 1"]);
-    assert_eq!(site.ask(request()).await, "run 2");
+async fn an_answer_that_is_not_final_is_shared_but_never_remembered() {
+    let statuses = [202, 408, 409, 425, 429, 502, 503, 504].map(|it| format!("status={it}"));
+    for query in statuses.into_iter().chain(["status=403&retry=5".into()]) {
+        let (site, target) = (site(), format!("/?ms=100&{query}"));
+        let request = || keyed("k", &target, "");
+        assert_eq!(overlapping(&site, request(), request()).await, ["run 1"; 2], "{query}");
+        assert_eq!(site.ask(request()).await, "run 2", "{query}");
+    }
+    for target in ["/?status=201", "/?status=303", "/?status=422", "/?status=500"] {
+        let site = site();
+        site.ask(keyed("k", target, "")).await;
+        assert_eq!(site.ask(keyed("k", target, "")).await, "run 1", "{target}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_answer_to_a_write_that_timed_out_is_remembered_for_one_repeat() {
+    let site = Site::behind(Gate::new(Repeats::new(), Bulkhead::new(9).timeout(ms(400))));
+    let pay = || form("a", "/?ms=1000", "pay");
+    assert_eq!(site.ask(pay()).await, "origin_timeout");
+    pass(300_000).await;
+    site.ask(post("a", "/heartbeat")).await;
+    assert_eq!(site.ask(pay()).await, "run 1");
+    assert_eq!(site.ask(pay()).await, "origin_timeout");
+    pass(601_000).await;
+    assert_eq!((site.ask(pay()).await.as_str(), site.started()), ("origin_timeout", 4));
+
+    pass(1_000).await;
+    site.ask(form("a", "/", "cancel")).await;
+    assert_eq!((site.ask(pay()).await.as_str(), site.started()), ("origin_timeout", 6));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_answer_to_a_read_that_timed_out_is_kept_only_for_the_window() {
+    let site = Site::behind(Gate::new(Repeats::new(), Bulkhead::new(9).timeout(ms(400))));
+    site.ask(get("a", "/?ms=1000")).await;
+    pass(4_000).await;
+    assert_eq!(site.ask(get("a", "/?ms=1000")).await, "origin_timeout");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_repeat_of_a_write_whose_answer_broke_off_unheard_is_told_so() {
+    for site in [site(), Site::behind(Gate::new(Repeats::new(), Bulkhead::new(9)))] {
+        let pay = || form("a", "/?ms=100&breaks=5", "pay");
+        site.send(pay()).await.leave().await;
+        pass(500).await;
+        assert_eq!((site.ask(pay()).await.as_str(), site.started()), ("origin_failed", 1));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_header_that_alone_keeps_requests_apart_is_reported() {
+    let load = |headers: &[(&'static str, &'static str)]| {
+        let mut request = get("a", "/?ms=9");
+        for &(name, value) in headers {
+            request.headers_mut().append(name, value.parse().unwrap());
+        }
+        request
+    };
+    let cases: [(&[_], &[_], &[&str]); 6] = [
+        (&[("x-stamp", "1"), ("z", "")], &[("z", ""), ("x-stamp", "2")], &["x-stamp"]),
+        (&[("z", "")], &[("x-stamp", "2"), ("z", "")], &["x-stamp"]),
+        (&[("x-stamp", "1"), ("z", "1")], &[("x-stamp", "2"), ("z", "2")], &[]),
+        (&[("range", "bytes=0-")], &[("range", "bytes=9-")], &[]),
+        (&[("cookie", "token=1")], &[("cookie", "token=2")], &[]),
+        (&[("x-varnish", "1")], &[("x-varnish", "2")], &[]),
+    ];
+    for (first, second, expected) in cases {
+        let (report, reported) = std::sync::mpsc::sync_channel(9);
+        let repeats =
+            Repeats::new().on_near_miss(move |name| report.send(name.to_owned()).unwrap());
+        overlapping(&Site::behind(repeats), load(first), load(second)).await;
+        assert_eq!(reported.try_iter().collect::<Vec<_>>(), expected, "{second:?}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use http::request::Builder;
 use http::{Request, Response};
 use http_body::Frame;
-use http_body_util::{BodyExt, StreamBody};
+use http_body_util::{BodyExt, BodyStream, StreamBody};
 use rushline_gate::{Body, BoxError, Refusal};
 use tokio::task::JoinHandle;
 use tower::util::BoxCloneSyncService;
@@ -72,6 +72,7 @@ impl Site {
 }
 
 /// Answers `run N` after `ms`, with `status`, and then `chunks` of `size` bytes, `gap` ms apart.
+/// The body fails `breaks` ms after its last byte.
 async fn serve(request: Request<Body>, runs: Arc<Runs>) -> Result<Response<Body>, BoxError> {
     let query = request.uri().query().unwrap_or_default().to_owned();
     let number = |name: &str| {
@@ -95,9 +96,21 @@ async fn serve(request: Request<Body>, runs: Arc<Runs>) -> Result<Response<Body>
     if number("events").is_some() {
         response = response.header("content-type", "text/event-stream");
     }
+    if let Some(seconds) = number("retry") {
+        response = response.header("retry-after", seconds);
+    }
     let body = match number("chunks") {
         Some(chunks) => trickle(chunks, number("size").unwrap_or(1), number("gap").unwrap_or(0)),
         None => Body::from(format!("run {run}")),
+    };
+    let body = match number("breaks") {
+        Some(millis) => {
+            Body::new(StreamBody::new(BodyStream::new(body).chain(stream::once(async move {
+                pass(millis).await;
+                Err("broke off".into())
+            }))))
+        }
+        None => body,
     };
     Ok(response.body(body)?)
 }
@@ -144,8 +157,9 @@ pub fn from(session: &str, method: &str, target: &str) -> Builder {
     Request::builder().method(method).uri(target).header("cookie", format!("JSESSIONID={session}"))
 }
 
+/// A page load.
 pub fn get(session: &str, target: &str) -> Request<Body> {
-    from(session, "GET", target).body(Body::empty()).unwrap()
+    from(session, "GET", target).header("accept", "text/html").body(Body::empty()).unwrap()
 }
 
 pub fn post(session: &str, target: &str) -> Request<Body> {

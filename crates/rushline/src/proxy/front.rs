@@ -11,12 +11,12 @@ use http::{
 };
 use hyper::{body::Incoming, upgrade::OnUpgrade};
 use ipnet::IpNet;
-use rushline_gate::{Body, Format, Refusal, StreamSlot};
+use rushline_gate::{AuthenticatedConnection, Body, Format, Refusal, StreamSlot};
 use tower::{Layer, Service, service_fn};
 
 use super::{
     access_log, burst,
-    origin::{Forwarding, Origin, Sending, Switched, host_of, upgrade_of},
+    origin::{Claim, Forwarding, Origin, Sending, Switched, host_of, upgrade_of},
     pace::Paced,
     peer::Peer,
     request_id,
@@ -56,13 +56,16 @@ impl Front {
         let (mut head, body) = request.into_parts();
         let id = request_id::of(&head.headers);
         let route = routing.route_of(&head);
+        let client = peer.client(&head.headers, &routing.trusted_proxies);
         let mut log = routing.access_log.then(|| {
-            let client = peer.client(&head.headers, &routing.trusted_proxies);
             access_log::Line::begin(&head, client, &id, route.map_or("", |route| &route.plan.name))
         });
         let upgrade = upgrade_of(&head).is_some().then(|| head.extensions.remove::<OnUpgrade>());
         let guarded = match route {
             Ok(route) => {
+                head.extensions.insert(client);
+                // The guards judge the call as the origin gets it, where nothing is a gRPC stream.
+                head.version = head.version.min(Version::HTTP_11);
                 let body = Body::new(Paced::new(body, routing.body_timeout.0));
                 Ok(routing.guard(route, Request::from_parts(head, body), peer, &id))
             }
@@ -105,7 +108,7 @@ impl Routing {
     fn guard(
         &self,
         route: &Route,
-        request: Request<Body>,
+        mut request: Request<Body>,
         peer: &Arc<Peer>,
         id: &HeaderValue,
     ) -> impl Future<Output = Result<Response<Body>, Infallible>> + Send + use<> {
@@ -113,6 +116,10 @@ impl Routing {
         let request_id = (!self.is_outbound).then(|| id.clone());
         let trusted = peer.is_in(&self.trusted_proxies);
         let insist = route.plan.mode == Mode::Observe;
+        let authenticated = peer.is_authenticated_after(request.headers()).then(|| {
+            request.extensions_mut().insert(AuthenticatedConnection);
+            route.repeats.clone()
+        });
         let call_origin = service_fn(move |request: Request<Body>| {
             let (head, body) = request.into_parts();
             let format = Format::of(&head.headers);
@@ -122,7 +129,10 @@ impl Routing {
                 request_id,
             });
             let sending = Sending::new(Arc::clone(&origin), &head, body, from.as_ref());
-            let sent = sending.send(Arc::clone(&peer), insist);
+            let claim = authenticated.as_ref().map(|repeats| {
+                Claim::new(Arc::clone(&peer), Arc::clone(&origin), &head, repeats.visitor_of(&head))
+            });
+            let sent = sending.send(claim, insist);
             sent.map(move |answer| Ok(answer.unwrap_or_else(|refusal| refusal.response(format))))
         });
         let mut guarded = route.gate.layer(call_origin);

@@ -16,6 +16,7 @@ mod request_id;
 mod review;
 mod route;
 mod select;
+mod stamps;
 
 use std::{net::SocketAddr, sync::Arc};
 

@@ -1,12 +1,16 @@
 //! The other end of an accepted connection.
 
-use std::net::IpAddr;
+use std::{
+    net::IpAddr,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use http::HeaderMap;
 use ipnet::IpNet;
 use parking_lot::Mutex;
+use rushline_gate::forwarded_address;
 
-use super::origin::Pinned;
+use super::origin::{Pinned, signs_in};
 
 /// What the proxy knows of one connection, for as long as it is open.
 pub struct Peer {
@@ -15,12 +19,22 @@ pub struct Peer {
     /// `address`, written out once.
     pub(super) text: String,
     pub(super) pinned: Mutex<Option<Pinned>>,
+    has_signed_in: AtomicBool,
 }
 
 impl Peer {
     pub fn new(address: IpAddr, tls: bool) -> Self {
         let address = address.to_canonical();
-        Self { address, tls, text: address.to_string(), pinned: Mutex::new(None) }
+        let (pinned, has_signed_in) = Default::default();
+        Self { address, tls, text: address.to_string(), pinned, has_signed_in }
+    }
+
+    /// Whether this request, or an earlier one on the connection, carried NTLM or Negotiate.
+    pub(super) fn is_authenticated_after(&self, headers: &HeaderMap) -> bool {
+        if signs_in(headers) {
+            self.has_signed_in.store(true, Relaxed);
+        }
+        self.has_signed_in.load(Relaxed)
     }
 
     pub fn is_in(&self, networks: &[IpNet]) -> bool {
@@ -29,13 +43,16 @@ impl Peer {
 
     /// The nearest sender of a request that is not one of the `trusted` proxies.
     pub fn client(&self, headers: &HeaderMap, trusted: &[IpNet]) -> IpAddr {
+        if !self.is_in(trusted) {
+            return self.address;
+        }
         let lines = headers.get_all("x-forwarded-for").iter().rev();
         let mut hops = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(','));
         let mut client = self.address;
         while contains(trusted, client)
-            && let Some(hop) = hops.next().and_then(|hop| hop.trim().parse::<IpAddr>().ok())
+            && let Some(hop) = hops.next().and_then(forwarded_address)
         {
-            client = hop.to_canonical();
+            client = hop;
         }
         client
     }
@@ -51,13 +68,18 @@ mod tests {
 
     #[test]
     fn the_client_is_the_nearest_untrusted_hop() {
-        let mut headers = HeaderMap::new();
-        headers.insert("x-forwarded-for", "192.0.2.1, 192.0.2.2, 10.0.0.2".parse().unwrap());
-        let client = |peer: &str| {
+        let client = |peer: &str, hops: &str| {
+            let mut headers = HeaderMap::new();
+            headers.insert("x-forwarded-for", hops.parse().unwrap());
             let peer = Peer::new(peer.parse().unwrap(), false);
             peer.client(&headers, &["10.0.0.0/8".parse().unwrap()]).to_string()
         };
-        assert_eq!(client("::ffff:10.0.0.1"), "192.0.2.2");
-        assert_eq!(client("192.0.2.9"), "192.0.2.9");
+        let hops = "192.0.2.1, 192.0.2.2, 10.0.0.2";
+        assert_eq!(client("::ffff:10.0.0.1", hops), "192.0.2.2");
+        assert_eq!(client("192.0.2.9", hops), "192.0.2.9");
+        assert_eq!(client("10.0.0.1", "192.0.2.1:50123, 10.0.0.2:80"), "192.0.2.1");
+        for hop in ["2001:db8::1", "[2001:db8::1]", "[2001:db8::1]:443", "2001:db8::1:50123"] {
+            assert_eq!(client("10.0.0.1", hop), "2001:db8::1", "{hop}");
+        }
     }
 }

@@ -5,6 +5,13 @@ use std::fmt;
 use super::plan::{Plan, RoutePlan};
 use crate::config::gate::{Merge, Mode};
 
+const WHAT_A_REPEAT_IS: &str = "\
+repeats
+  are merged on this node alone, up to 1 MiB, and only before the answer has begun
+  must have the same cookies and headers: if a cookie changes between two reloads, both run
+  with no known session cookie or room pass, must come from the same address,
+    once the first client has been seen to leave";
+
 impl Plan {
     /// Mistakes that do not stop the gate from serving.
     pub fn findings(&self) -> Vec<String> {
@@ -67,11 +74,16 @@ impl fmt::Display for Plan {
                 }
                 None => writeln!(out, "  a request is never given up")?,
             }
+            if site.routes.iter().any(|route| matches!(route.merge, Merge::Browser | Merge::All)) {
+                writeln!(out, "{WHAT_A_REPEAT_IS}")?;
+            }
             for route in &site.routes {
                 write!(out, "route {}\n{route}", route.name)?;
                 match route.merge {
-                    Merge::Browser => writeln!(out, "  reloads and double clicks run once")?,
-                    Merge::All => writeln!(out, "  every repeated request runs once")?,
+                    Merge::Browser => {
+                        writeln!(out, "  reloads and double clicks run once, if they are repeats")?
+                    }
+                    Merge::All => writeln!(out, "  any request runs once, if it is a repeat")?,
                     Merge::One => writeln!(out, "  one request of a visitor at a time")?,
                     Merge::Off => writeln!(out, "  repeats are not merged")?,
                 }

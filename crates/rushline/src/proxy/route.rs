@@ -8,6 +8,7 @@ use super::{
     limit::slots,
     plan::{RoutePlan, SitePlan},
     select::Selector,
+    stamps::StampLog,
 };
 use crate::config::{
     self,
@@ -19,6 +20,7 @@ pub struct Route {
     /// The lower of its own limit and the origin's cap.
     pub limit: Option<u32>,
     pub gate: Gate,
+    pub repeats: Repeats,
     pub bulkhead: Bulkhead,
     pub breaker: Breaker,
 }
@@ -38,7 +40,9 @@ pub struct Shared {
 
 impl Default for Shared {
     fn default() -> Self {
-        Self { pool: Pool::new(usize::MAX), repeats: Repeats::new() }
+        let stamps = StampLog::default();
+        let repeats = Repeats::new().on_near_miss(move |header| stamps.report(header));
+        Self { pool: Pool::new(usize::MAX), repeats }
     }
 }
 
@@ -71,7 +75,7 @@ impl Shared {
 
     pub fn outbound_route(&self, plan: &RoutePlan, previous: Option<&Route>) -> Route {
         // Every call carries the application's one credential, which makes none of them a visitor.
-        let repeats = self.repeats.clone().visitor(|_| None::<()>);
+        let repeats = self.repeats.clone().visitor(|_| None::<()>).address(|_| None);
         let bulkhead = previous.map_or_else(|| Bulkhead::new(0), |route| route.bulkhead.clone());
         Route::new(plan, None, repeats, bulkhead.cancel_at_timeout(), previous)
     }
@@ -100,11 +104,12 @@ impl Route {
             .queue_timeout(plan.queue_timeout.0)
             .timeout(plan.timeout.0);
         let breaker = previous.map(|route| route.breaker.clone()).unwrap_or_default();
-        let mut gate = Gate::new(repeats, bulkhead.clone()).observe(plan.mode == Mode::Observe);
+        let mut gate =
+            Gate::new(repeats.clone(), bulkhead.clone()).observe(plan.mode == Mode::Observe);
         if plan.has_breaker {
             gate = gate.breaker(breaker.clone());
         }
         let limit = plan.limit.iter().map(|limit| limit.value).chain(cap).min();
-        Self { plan: plan.clone(), limit, gate, bulkhead, breaker }
+        Self { plan: plan.clone(), limit, gate, repeats, bulkhead, breaker }
     }
 }

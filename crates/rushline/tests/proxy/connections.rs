@@ -1,12 +1,12 @@
 //! Connections to the origin: reusing them, losing them, and not getting one.
 
-use std::time::Duration;
+use std::{cell::RefCell, io::Write, time::Duration};
 
 use socket2::SockRef;
 
 use crate::{
     mock::Mock,
-    rig::{Rig, closed_port, config},
+    rig::{FORM, Rig, closed_port, config},
     support::{Client, Site, eventually},
 };
 
@@ -55,7 +55,7 @@ fn a_write_that_may_have_arrived_is_never_resent() {
 }
 
 #[test]
-fn an_answer_that_breaks_off_does_not_look_complete() {
+fn a_small_answer_that_breaks_off_is_refused_as_of_unknown_outcome() {
     let origin = Mock::with(|visit| {
         let framing = match visit.request.subject() {
             "/length" => "Content-Length: 9\r\n\r\nhalf",
@@ -65,11 +65,64 @@ fn an_answer_that_breaks_off_does_not_look_complete() {
         false
     });
     let rig = Rig::before(origin, "");
-    for line in ["GET /length", "GET /chunks"] {
-        assert!(rig.send(line, "").try_read().is_none(), "{line}");
+    for (line, headers) in [("POST /length", FORM), ("POST /chunks", FORM), ("GET /length", "")] {
+        for _ in 0..20 {
+            let answer = rig.ask(line, headers);
+            assert_eq!(answer.subject(), "502", "{line}");
+            assert!(answer.text().contains("origin_failed"));
+            assert!(answer.text().contains("may have been processed"));
+        }
     }
-    rig.until("default", "errors_total", 2);
+    let counts = ["errors_total", "running"].map(|metric| rig.count("default", metric));
+    assert_eq!((counts, rig.origin.runs()), ([60, 0], 60));
+}
+
+/// A browser that gets no byte on a kept connection sends its form again.
+#[test]
+fn a_large_answer_that_breaks_off_has_a_head_and_does_not_look_complete() {
+    let origin = Mock::with(|visit| {
+        visit.wire.write("HTTP/1.1 200 OK\r\nContent-Length: 9000000\r\n\r\nhalf");
+        false
+    });
+    let rig = Rig::before(origin, "");
+    for _ in 0..20 {
+        let mut wire = rig.send("POST /", FORM);
+        let head = wire.head().expect("a head");
+        assert!(wire.body(head).is_none());
+    }
+    rig.until("default", "errors_total", 20);
     rig.until("default", "running", 0);
+}
+
+#[test]
+fn a_stream_that_breaks_off_does_not_look_complete() {
+    let origin = Mock::with(|visit| {
+        visit.wire.write("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n");
+        visit.hold();
+        false
+    });
+    let rig = Rig::before(origin, "");
+    let mut wire = rig.send("GET /", "");
+    let head = wire.head().unwrap();
+    rig.origin.release();
+    assert!(wire.body(head).is_none());
+}
+
+#[test]
+fn an_origin_that_sends_interim_responses_without_end_is_cut_off() {
+    let origin = Mock::with(|visit| {
+        let interim = "HTTP/1.1 100 Continue\r\n\r\n".repeat(100);
+        if visit.request.subject() == "/some" {
+            visit.wire.write(&interim);
+            return visit.answer();
+        }
+        while visit.wire.0.get_mut().write_all(interim.as_bytes()).is_ok() {}
+        false
+    });
+    let rig = Rig::before(origin, "origin.timeout = '10s'");
+    assert_eq!(rig.ask("GET /some", "").summary(), "200 run 1");
+    assert_eq!(rig.ask("GET /endless", "").summary(), "502 origin_failed");
+    assert_eq!((rig.count("default", "running"), rig.origin.runs()), (0, 2));
 }
 
 #[test]
@@ -127,6 +180,53 @@ fn a_connection_that_ntlm_signed_in_serves_only_its_own_client() {
     drop(signed_in);
     rig.ask("GET /", "");
     assert_eq!(rig.origin.connections(), [0, 1, 0, 1, 1]);
+}
+
+/// Answers with the name that its connection has signed in as, by `Authorization: NTLM name`.
+fn windows_site() -> Mock {
+    thread_local!(static CONNECTION: RefCell<(bool, String)> = RefCell::default());
+    Mock::with(|visit| {
+        CONNECTION.with_borrow_mut(|(is_challenged, name)| {
+            match visit.request.header("authorization").strip_prefix("NTLM ") {
+                Some("hello") => (*is_challenged, *name) = (true, String::new()),
+                Some(given) if *is_challenged => (*is_challenged, *name) = (false, given.into()),
+                _ => {}
+            }
+            if name.is_empty() {
+                visit.wire.write(
+                    "HTTP/1.1 401 No\r\nWWW-Authenticate: NTLM\r\nContent-Length: 0\r\n\r\n",
+                );
+            } else {
+                visit.wire.respond("", &name);
+            }
+        });
+        true
+    })
+}
+
+#[test]
+fn people_who_share_an_address_and_a_load_balancers_connection_do_not_share_a_sign_in() {
+    for settings in ["trusted_proxies = ['127.0.0.1']", ""] {
+        let rig = Rig::before(windows_site(), settings);
+        let mut balancer = rig.connect();
+        let mut ask = |headers: &str| {
+            balancer
+                .request("GET /", &format!("X-Forwarded-For: 192.0.2.7\r\n{headers}"))
+                .read()
+                .summary()
+        };
+        assert_eq!(ask("Authorization: NTLM hello\r\n"), "401 ");
+        assert_eq!(ask("Authorization: NTLM ann\r\n"), "200 ann");
+        for neighbour in ["", "Cookie: sid=bob\r\n", "Authorization: NTLM bob\r\n"] {
+            assert_eq!(ask(neighbour), "401 ", "{neighbour}");
+        }
+
+        // A session, even one that began during the handshake, spares her signing in each time.
+        ask("Authorization: NTLM hello\r\n");
+        assert_eq!(ask("Authorization: NTLM ann\r\nCookie: sid=ann\r\n"), "200 ann");
+        assert_eq!([ask(""), ask("Cookie: sid=bob\r\n")], ["401 "; 2]);
+        assert_eq!(ask("Cookie: sid=ann\r\n"), "200 ann");
+    }
 }
 
 #[test]

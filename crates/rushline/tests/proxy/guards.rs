@@ -2,26 +2,6 @@
 
 use crate::{mock::Mock, rig::Rig, support::eventually, wire::Wire};
 
-const FORM: &str = "Cookie: PHPSESSID=1\r\nAccept: text/html\r\nContent-Length: 0\r\n\
-                    Content-Type: application/x-www-form-urlencoded\r\n";
-
-#[test]
-fn with_only_an_origin_set_reloads_and_double_clicks_run_once() {
-    for (line, headers) in [("GET /hold", "Cookie: JSESSIONID=1\r\n"), ("POST /hold", FORM)] {
-        let rig = Rig::new("");
-        let mut latest = rig.send(line, headers);
-        rig.origin.until_holding(1);
-        for press in 1..=10 {
-            drop(latest);
-            rig.until("default", "abandoned", 1);
-            latest = rig.send(line, &format!("{headers}Cache-Control: max-age=0\r\n"));
-            rig.until("default", "repeats_total", press);
-        }
-        rig.origin.release();
-        assert_eq!((latest.read().summary().as_str(), rig.origin.runs()), ("200 run 1", 1));
-    }
-}
-
 #[test]
 fn nobody_receives_another_persons_cookie_or_page() {
     let rig = Rig::new("");
@@ -62,10 +42,10 @@ fn a_limit_counts_requests_whose_clients_left_or_timed_out_and_spares_other_rout
         "origin.threads = 60\n\
          [[route]]\nname = 'slow'\npath = '/hold'\nlimit = '5%'\nqueue = 0\ntimeout = '1s'",
     );
-    let leavers = [(); 2].map(|()| rig.send("GET /hold", ""));
+    let leavers = [(); 2].map(|()| rig.send("GET /hold?left", ""));
     rig.origin.until_holding(2);
     drop(leavers);
-    assert_eq!(rig.ask("GET /hold", "").summary(), "504 origin_timeout");
+    assert_eq!(rig.ask("GET /hold?late", "").summary(), "504 origin_timeout");
     for _ in 0..30 {
         assert_eq!(rig.ask("GET /hold", "").summary(), "503 busy");
     }
@@ -197,7 +177,9 @@ fn observing_passes_everything_and_counts_what_it_would_have_done() {
     let rig = Rig::new("mode = 'observe'\n[[route]]\nname = 'all'\nlimit = 2\nqueue = 1");
     let mut clients = Vec::new();
     for session in ["a", "a", "b", "c"] {
-        clients.push(rig.send("GET /hold", &format!("Cookie: sid={session}\r\n")));
+        clients.push(
+            rig.send("GET /hold", &format!("Cookie: sid={session}\r\nAccept: text/html\r\n")),
+        );
         rig.origin.until_holding(clients.len());
     }
     let counts = ["repeats_total", "waited_total", "refused_total", "peak"];

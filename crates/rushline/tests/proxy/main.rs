@@ -6,7 +6,9 @@ mod guards;
 mod mock;
 mod operating;
 mod passing;
+mod repeats;
 mod rig;
+mod slow_clients;
 #[path = "../support/mod.rs"]
 mod support;
 mod tls;

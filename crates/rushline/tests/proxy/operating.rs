@@ -51,14 +51,14 @@ fn a_full_gate_stays_healthy_and_reports_each_route() {
 #[test]
 fn a_reload_forgets_no_slot_place_or_request_in_flight() {
     let rig = Rig::new(&slow(1));
-    let first = rig.send("GET /hold", "Cookie: sid=1\r\n");
+    let first = rig.send("GET /hold", "Cookie: sid=1\r\nAccept: text/html\r\n");
     rig.origin.until_holding(1);
     let queued = rig.send("GET /hold", "");
     rig.until("slow", "queued", 1);
 
     rig.reload(&format!("[[route]]\nname = 'new'\npath = '/new'\n{}", slow(1)));
     assert_eq!(rig.ask("GET /hold", "").summary(), "503 busy");
-    let repeat = rig.send("GET /hold", "Cookie: sid=1\r\n");
+    let repeat = rig.send("GET /hold", "Cookie: sid=1\r\nAccept: text/html\r\n");
     rig.until("slow", "repeats_total", 1);
     rig.reload(&slow(2));
     rig.origin.until_holding(2);

@@ -11,6 +11,10 @@ use crate::{
     wire::{Message, Wire},
 };
 
+/// The headers of a browser's empty form.
+pub const FORM: &str = "Accept: text/html\r\nContent-Length: 0\r\n\
+                        Content-Type: application/x-www-form-urlencoded\r\n";
+
 pub struct Rig {
     pub served: Served,
     pub site: Site,

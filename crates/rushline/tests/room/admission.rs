@@ -116,7 +116,8 @@ async fn a_pass_among_several_http2_cookie_fields_is_honoured() {
 #[test]
 fn a_pass_is_enough_for_repeats_to_run_once() {
     let rig = Rig::new("room.capacity = 2\n[[route]]\nname = 'all'");
-    let [ann, bo] = crowd(&rig.served).map(|it| format!("Cookie: {}\r\n", it.cookie));
+    let [ann, bo] =
+        crowd(&rig.served).map(|it| format!("Cookie: {}\r\nAccept: text/html\r\n", it.cookie));
 
     let mut wires = [&ann, &ann, &bo].map(|cookie| rig.send("GET /hold", cookie));
     rig.until("all", "repeats_total", 1);

@@ -10,16 +10,30 @@ use http_body::{Frame, SizeHint};
 use rushline_gate::Body;
 
 use super::Home;
-use super::link::Link;
+use super::link::{Link, malformed};
 use super::response::{Framing, Head, take_head};
 use super::upload::Upload;
+
+/// Enough for a `102 Processing` each second for a quarter of an hour.
+const MOST_INTERIM: u16 = 1_000;
 
 pub struct Exchange {
     pub link: Box<Link>,
     pub upload: Upload,
+    /// How many 1xx responses have come.
+    interim: u16,
 }
 
 impl Exchange {
+    pub fn new(link: Box<Link>, upload: Upload) -> Self {
+        Self { link, upload, interim: 0 }
+    }
+
+    /// Whether the origin has begun to respond.
+    pub fn has_heard(&self) -> bool {
+        self.interim > 0 || self.link.has_heard()
+    }
+
     /// Sends until the final response head has arrived.
     pub fn poll_head(&mut self, cx: &mut Context<'_>, bodiless: bool) -> Poll<io::Result<Head>> {
         self.upload.advance(&mut self.link.io, cx);
@@ -30,6 +44,10 @@ impl Exchange {
                 let status = head.response.status();
                 if !status.is_informational() || status == StatusCode::SWITCHING_PROTOCOLS {
                     return Poll::Ready(Ok(head));
+                }
+                self.interim += 1;
+                if self.interim > MOST_INTERIM {
+                    return Poll::Ready(Err(malformed("over 1,000 interim responses")));
                 }
             }
             ready!(self.link.poll_more(cx))?;
@@ -71,7 +89,7 @@ impl http_body::Body for Download {
         cx: &mut Context<'_>,
     ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let Self { exchange, framing, home } = &mut *self;
-        while let Some(Exchange { link, upload }) = exchange {
+        while let Some(Exchange { link, upload, .. }) = exchange {
             upload.advance(&mut link.io, cx);
             let frame = framing.take_frame(&mut link.unread)?;
             if let Some(done) = exchange.take_if(|_| *framing == Framing::DONE) {

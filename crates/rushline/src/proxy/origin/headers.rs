@@ -38,7 +38,7 @@ pub fn connection_tokens(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
     headers.get_all(CONNECTION).iter().flat_map(|value| tokens(value.as_bytes()))
 }
 
-/// Whether `Authorization` or `WWW-Authenticate` names a scheme that signs in the connection.
+/// Whether `Authorization` names a scheme that signs in the connection.
 pub fn signs_in_connection(value: &HeaderValue) -> bool {
     tokens(value.as_bytes()).filter_map(|token| token.split(|&byte| byte == b' ').next()).any(
         |scheme| scheme.eq_ignore_ascii_case(b"ntlm") || scheme.eq_ignore_ascii_case(b"negotiate"),

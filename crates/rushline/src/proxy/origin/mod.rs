@@ -6,6 +6,7 @@
 mod exchange;
 mod headers;
 mod link;
+mod pinned;
 mod pool;
 mod request;
 mod response;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::request::Parts;
-use http::{HeaderValue, Method, Response, StatusCode};
+use http::{Method, Response, StatusCode};
 use http_body::Body as _;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -27,36 +28,25 @@ use tokio::io::{AsyncWriteExt, copy_bidirectional};
 
 use self::exchange::Exchange;
 use self::link::Link;
+pub use self::pinned::{Claim, Pinned, signs_in};
 pub use self::pool::Origin;
 pub use self::request::{Forwarding, host_of, upgrade_of};
 use self::response::Framing;
 pub use self::target::{Target, cryptography};
 use self::upload::Upload;
-use super::{burst, peer::Peer};
-
-/// A connection that NTLM or Negotiate has signed in, and which only its own client may use.
-pub struct Pinned {
-    link: Box<Link>,
-    home: Claim,
-}
-
-/// Whose a pinned connection is. A proxy in front may carry many clients on one connection.
-struct Claim {
-    origin: Arc<Origin>,
-    forwarded_for: Vec<HeaderValue>,
-}
+use super::burst;
 
 /// Where a connection goes when its response has ended.
 enum Home {
     Pool(Arc<Origin>),
-    Peer(Arc<Peer>, Claim),
+    Peer(Box<Claim>, StatusCode),
 }
 
 impl Home {
     fn put_back(self, link: Box<Link>) {
         match self {
             Self::Pool(origin) => origin.put_back(link),
-            Self::Peer(peer, home) => *peer.pinned.lock() = Some(Pinned { link, home }),
+            Self::Peer(claim, status) => claim.pin(link, status),
         }
     }
 }
@@ -69,7 +59,7 @@ pub struct Sending {
     bodiless_answer: bool,
     /// Only what changes nothing may be sent twice.
     safe: bool,
-    claim: Claim,
+    origin: Arc<Origin>,
 }
 
 impl Sending {
@@ -80,38 +70,36 @@ impl Sending {
         forwarding: Option<&Forwarding<'_>>,
     ) -> Self {
         let length = body.size_hint().exact();
-        let forwarded_for = match forwarding {
-            Some(from) if from.trusted => {
-                request.headers.get_all("x-forwarded-for").iter().cloned().collect()
-            }
-            _ => Vec::new(),
-        };
         Self {
             head: request::write_head(request, length, &origin.target, forwarding),
             body,
             length,
             bodiless_answer: request.method == Method::HEAD,
             safe: request.method.is_safe(),
-            claim: Claim { origin, forwarded_for },
+            origin,
         }
     }
 
-    /// With `insist`, tries to connect even while the origin counts as down.
-    pub async fn send(self, peer: Arc<Peer>, insist: bool) -> Result<Response<Body>, Refusal> {
-        let Self { head, mut body, length, bodiless_answer, safe, claim } = self;
-        let (origin, head_bytes) = (&claim.origin, Bytes::from(head.bytes));
+    /// A request needs a `claim` if its client's connection has carried NTLM or Negotiate. With
+    /// `insist`, tries to connect even while the origin counts as down.
+    pub async fn send(
+        self,
+        claim: Option<Box<Claim>>,
+        insist: bool,
+    ) -> Result<Response<Body>, Refusal> {
+        let Self { head, mut body, length, bodiless_answer, safe, origin } = self;
+        let head_bytes = Bytes::from(head.bytes);
         let resendable = body.as_bytes().filter(|_| safe).cloned();
         burst::join().await;
-        let pinned = claim.take_pinned(&peer);
-        let private = pinned.is_some() || head.signs_in_connection;
+        let pinned = claim.as_ref().and_then(|claim| claim.take_link());
+        let claim = claim.filter(|claim| pinned.is_some() || claim.signs_in);
         let mut idle = pinned.or_else(|| origin.take_idle(resendable.is_some()));
         let (exchange, answer) = loop {
             let (link, reused) = match idle.take() {
                 Some(link) => (link, true),
                 None => (Box::pin(origin.connect(insist)).await?, false),
             };
-            let mut exchange =
-                Exchange { link, upload: Upload::new(head_bytes.clone(), body, length) };
+            let mut exchange = Exchange::new(link, Upload::new(head_bytes.clone(), body, length));
             let answer = poll_fn(|cx| exchange.poll_head(cx, bodiless_answer)).await;
             if let Some(refusal) = exchange.upload.client_fault() {
                 return Err(refusal);
@@ -119,9 +107,7 @@ impl Sending {
             body = match (answer, &resendable) {
                 (Ok(answer), _) => break (exchange, answer),
                 // The origin closed an idle connection just as it was reused.
-                (Err(_), Some(again)) if reused && !exchange.link.has_heard() => {
-                    again.clone().into()
-                }
+                (Err(_), Some(again)) if reused && !exchange.has_heard() => again.clone().into(),
                 (Err(error), _) => {
                     tracing::warn!(origin = %origin.target.authority, %error, "no answer");
                     return Err(Refusal::OriginFailed);
@@ -133,24 +119,13 @@ impl Sending {
             response.extensions_mut().insert(Switched(Arc::new(Mutex::new(Some(exchange.link)))));
             return if head.upgrades { Ok(response) } else { Err(Refusal::OriginFailed) };
         }
-        let home = (answer.keeps_alive && answer.framing != Framing::UntilClose).then(|| {
-            if private || answer.signs_in_connection {
-                Home::Peer(peer, claim)
-            } else {
-                Home::Pool(claim.origin)
-            }
-        });
+        let home = match claim {
+            _ if !answer.keeps_alive || answer.framing == Framing::UntilClose => None,
+            Some(claim) => Some(Home::Peer(claim, response.status())),
+            None => Some(Home::Pool(origin)),
+        };
         *response.body_mut() = exchange.into_body(answer.framing, home);
         Ok(response)
-    }
-}
-
-impl Claim {
-    fn take_pinned(&self, peer: &Peer) -> Option<Box<Link>> {
-        let Pinned { mut link, .. } = peer.pinned.lock().take_if(|Pinned { home, .. }| {
-            Arc::ptr_eq(&home.origin, &self.origin) && home.forwarded_for == self.forwarded_for
-        })?;
-        link.is_quiet().then_some(link)
     }
 }
 

@@ -1,11 +1,11 @@
 //! Writes a request's head as the origin is to see it, in one pass over its headers.
 
-use http::header::{AUTHORIZATION, CONTENT_LENGTH, COOKIE, HOST, TRANSFER_ENCODING, UPGRADE};
+use http::header::{CONTENT_LENGTH, COOKIE, HOST, TRANSFER_ENCODING, UPGRADE};
 use http::request::Parts;
 use http::{HeaderValue, Method, Version};
 
 use super::Target;
-use super::headers::{connection_tokens, is_forwarding, is_hop_by_hop, signs_in_connection};
+use super::headers::{connection_tokens, is_forwarding, is_hop_by_hop};
 use crate::proxy::peer::Peer;
 
 /// What the gate tells its origin about a request's sender.
@@ -19,7 +19,6 @@ pub struct Forwarding<'a> {
 pub struct Head {
     pub bytes: Vec<u8>,
     pub upgrades: bool,
-    pub signs_in_connection: bool,
 }
 
 /// The host that the client asked for. A full URL in the request line outranks `Host`.
@@ -54,7 +53,7 @@ pub fn write_head(
     let own_options: Vec<_> = connection_tokens(&request.headers)
         .filter(|token| !token.eq_ignore_ascii_case(b"keep-alive"))
         .collect();
-    let (mut signs_in, mut has_cookies, mut framed) = (false, false, false);
+    let (mut has_cookies, mut framed) = (false, false);
     for (name, value) in &request.headers {
         let text = name.as_str();
         let passes = match (text, forwarding) {
@@ -70,7 +69,6 @@ pub fn write_head(
         } else if name == COOKIE {
             has_cookies = true;
         } else if passes && !is_hop_by_hop(name) {
-            signs_in |= name == AUTHORIZATION && signs_in_connection(value);
             out.header(text, [value.as_bytes()], b"");
         }
     }
@@ -103,7 +101,7 @@ pub fn write_head(
         None => out.add(&["transfer-encoding: chunked\r\n"]),
     }
     out.add(&["\r\n"]);
-    Head { bytes: out.0, upgrades: upgrade.is_some(), signs_in_connection: signs_in }
+    Head { bytes: out.0, upgrades: upgrade.is_some() }
 }
 
 /// Every name and value put here has been through `http`'s checks, so none holds a line break.

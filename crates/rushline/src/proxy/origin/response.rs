@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use http_body::Frame;
 use httparse::Status;
 
-use super::headers::{is_hop_by_hop, signs_in_connection, tokens};
+use super::headers::{is_hop_by_hop, tokens};
 use super::link::malformed;
 
 const MOST_HEADERS: usize = 256;
@@ -19,7 +19,6 @@ pub struct Head {
     pub response: Response<()>,
     pub framing: Framing,
     pub keeps_alive: bool,
-    pub signs_in_connection: bool,
 }
 
 /// Where a body ends, and how far it has been read.
@@ -45,7 +44,7 @@ pub fn take_head(unread: &mut Bytes, bodiless: bool) -> io::Result<Option<Head>>
 
     let switches = status == StatusCode::SWITCHING_PROTOCOLS;
     let mut headers = HeaderMap::with_capacity(parsed.headers.len() + 1);
-    let (mut length, mut chunked, mut closes, mut signs_in) = (None, false, false, false);
+    let (mut length, mut chunked, mut closes) = (None, false, false);
     let mut own_options = Vec::new();
     for field in &*parsed.headers {
         let (name, value) = header(unread, field)?;
@@ -71,7 +70,6 @@ pub fn take_head(unread: &mut Bytes, bodiless: bool) -> io::Result<Option<Head>>
                     }
                 }
             }
-            "www-authenticate" => signs_in |= signs_in_connection(&value),
             _ => {}
         }
         if !is_hop_by_hop(&name) || switches && matches!(name.as_str(), "connection" | "upgrade") {
@@ -98,7 +96,7 @@ pub fn take_head(unread: &mut Bytes, bodiless: bool) -> io::Result<Option<Head>>
     }
     (*response.status_mut(), *response.headers_mut()) = (status, headers);
     unread.advance(size);
-    Ok(Some(Head { response, framing, keeps_alive, signs_in_connection: signs_in }))
+    Ok(Some(Head { response, framing, keeps_alive }))
 }
 
 fn header(source: &Bytes, field: &httparse::Header<'_>) -> io::Result<(HeaderName, HeaderValue)> {
