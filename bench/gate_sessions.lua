@@ -1,11 +1,12 @@
 -- wrk script: each request has a session of its own, so that none is merged.
--- The argument "browser" adds the headers of a page load.
+-- The argument "browser" adds the headers of a page load. With "anonymous" there are those
+-- headers and no cookie, so that all requests are equal.
 local SESSIONS = 20000
 local requests, last = {}, 0
 
 function init(args)
    local headers, others = {}, ""
-   if args[1] == "browser" then
+   if args[1] == "browser" or args[1] == "anonymous" then
       others = "; lang=en; _ga=GA1.1.1234567890.1700000000"
       headers = {
          ["User-Agent"] = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 "
@@ -21,7 +22,9 @@ function init(args)
       }
    end
    for session = 1, SESSIONS do
-      headers["Cookie"] = string.format("JSESSIONID=%032X%s", session, others)
+      if args[1] ~= "anonymous" then
+         headers["Cookie"] = string.format("JSESSIONID=%032X%s", session, others)
+      end
       requests[session] = wrk.format("GET", nil, headers)
    end
 end

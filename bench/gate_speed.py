@@ -97,8 +97,12 @@ def throughput(bench: Bench) -> None:
             "nginx, plain": (f"http://127.0.0.1:{NGINX_PORT}", plain),
             "rushline, with repeats, a bulkhead and a breaker": (gate.public, gate.process.pid),
         }
-        for headers in ["few", "browser"]:
-            heading(f"Proxying on one core: 256 connections, distinct sessions, {headers} headers")
+        for headers, sent in [
+            ("few", "distinct sessions, few headers"),
+            ("browser", "distinct sessions, browser headers"),
+            ("anonymous", "no cookie, browser headers"),
+        ]:
+            heading(f"Proxying on one core: 256 connections, {sent}")
             for proxy in proxies.values():
                 once(*proxy, headers, 1)
             # In turns, so that a noisy spell falls on both.
