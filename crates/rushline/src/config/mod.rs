@@ -12,6 +12,7 @@ use std::{
     path::Path,
 };
 
+use anyhow::ensure;
 use serde::Deserialize;
 
 pub use span::Span;
@@ -73,7 +74,14 @@ impl Config {
         let origin = config.origin.iter_mut().flat_map(|origin| &mut origin.ca);
         let outbound = config.outbound.iter_mut().flat_map(|outbound| &mut outbound.ca);
         let room = config.room.iter_mut().flat_map(|room| room.files());
-        tls.chain(origin).chain(outbound).chain(room).for_each(|file| *file = folder.join(&file));
+        for file in tls.chain(origin).chain(outbound).chain(room) {
+            // An error about a file shows its name.
+            ensure!(
+                !file.to_string_lossy().contains("-----BEGIN"),
+                "`key`, `cert` and `ca` take the name of a PEM file, not its text"
+            );
+            *file = folder.join(&file);
+        }
         Ok(config)
     }
 

@@ -117,6 +117,7 @@ fn mistakes_that_show_after_loading_repeat_no_secret() {
         ("webhook = [{ url = 'https://app:hunter2@hooks.test', secret = 'a' }]", "no password"),
         ("webhook = [{ url = 'https://hooks.test', secret = 'whsec_hunter2!' }]", "Base64"),
         ("sign_in = { issuer = 'https://a:hunter2@login.test', client_id = 'a' }", "credentials"),
+        ("tls = { cert = 'a.pem', key = '-----BEGIN PRIVATE KEY-----hunter2' }", "not its text"),
         ("store = 'postgres://app:hunter2@%2Fnowhere/reg'", "cannot use the store"),
     ] {
         let said = Site::configured(text).fails(&["check"]);
