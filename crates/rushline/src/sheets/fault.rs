@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 const LONGEST_SHOWN: usize = 120;
+const MANY_FAULTS: usize = 10_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Fault {
@@ -46,6 +47,12 @@ pub(super) fn shorten(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Once there are many, only a row's first fault is kept: all of them would outweigh the rows.
+pub(super) fn add_faults(all: &mut Vec<Fault>, of_a_row: impl IntoIterator<Item = Fault>) {
+    let most = if all.len() < MANY_FAULTS { usize::MAX } else { 1 };
+    all.extend(of_a_row.into_iter().take(most));
 }
 
 /// A list for a message, cut short after `most`.

@@ -119,6 +119,27 @@ fn what_is_compressed_many_times_over_is_refused_without_unpacking_it() {
 }
 
 #[test]
+fn a_row_counts_however_little_it_says() {
+    let rows = "<row><c><v>1</v></c></row>".repeat(500_000) + "</sheetData>";
+    let book = rewritten(workbook(|_| ()), "xl/worksheets/sheet1.xml", "</sheetData>", &rows);
+    mentions(&Site::new().modestly(1, book, &[]), &[GROWS]);
+
+    let (site, ids) = (Site::new(), (0..100_000).map(|id| format!("{id}\n")));
+    mentions(
+        &site.import("people", format!("id\n{}", String::from_iter(ids)), &[]),
+        &["100000 added"],
+    );
+}
+
+#[test]
+fn of_very_many_bad_rows_each_is_listed_but_only_once() {
+    let rows = "a,x,x,x,x\n".repeat(5000);
+    let said =
+        Site::new().refuses("items", format!("id,credits,capacity,opens,closes\n{rows}"), &[]);
+    assert_eq!(["line 2,", "line 5001,"].map(|line| said.matches(line).count()), [4, 1]);
+}
+
+#[test]
 fn styles_count_as_they_would_be_held() {
     let part = "xl/styles.xml";
     let styled = |styles: &str| {

@@ -7,7 +7,7 @@ use rushline_ledger::{Id, same_name};
 use crate::sheets::{
     Errors, Fault, Field, Kind, Options,
     columns::{Columns, Sheet, Source},
-    fault::{shorten, some_of},
+    fault::{add_faults, shorten, some_of},
     fields::{Fields, KEPT, squeeze},
     table::{Origin, Row},
     values::{Spelling, read_id},
@@ -72,7 +72,7 @@ impl<'a> Reading<'a> {
                     cells.faults = vec![misshapen];
                 }
                 let is_good = cells.faults.is_empty();
-                faults.append(&mut cells.faults);
+                add_faults(&mut faults, cells.faults);
                 (value, is_good)
             };
             (self.rows.iter().map(read).collect(), faults)

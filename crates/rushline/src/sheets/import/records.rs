@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Run, cells::Reading};
 use crate::sheets::{
     Fault, Field,
-    fault::shorten,
+    fault::{add_faults, shorten},
     fields::Fields,
     table::text_of,
     values::{Zone, print_moment},
@@ -137,7 +137,8 @@ pub fn merge<T: Record>(
             merged += 1;
         } else {
             bad.insert(draft.record.id().clone());
-            reading.faults.extend(faults.into_iter().map(|fault| fault.on_line(draft.line)));
+            let located = faults.into_iter().map(|fault| fault.on_line(draft.line));
+            add_faults(&mut reading.faults, located);
         }
     }
     if merged > 0 {

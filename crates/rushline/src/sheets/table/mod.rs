@@ -13,7 +13,7 @@ use compact_str::CompactString;
 use encoding_rs::{Encoding, UTF_8};
 use unicode_normalization::UnicodeNormalization;
 
-use self::limits::{MOST_ROWS, too_large};
+use self::limits::too_large;
 pub use self::{
     delimited::escape_formula,
     json::text_of,
@@ -85,12 +85,10 @@ impl Table {
     /// Keeps what `row` holds, and leaves it empty.
     fn push(&mut self, row: &mut Row) -> Result<(), Fault> {
         let row = row.take();
-        if row.filled().next().is_none() {
-            return Ok(());
-        } else if self.rows.len() > MOST_ROWS {
-            return Err(too_large(&format!("{MOST_ROWS} rows")));
+        if row.filled().next().is_some() {
+            self.budget.spend_row()?;
+            self.rows.push(row);
         }
-        self.rows.push(row);
         Ok(())
     }
 }
