@@ -3,12 +3,24 @@ groups:
   - name: rushline
     rules:
       - alert: RushlineAnswersLost
-        expr: increase(rushline_ledger_replaced_tails_total[1h]) > 0
+        # A node that finds the loss as it starts never shows a count of 0.
+        expr: >-
+          increase(rushline_ledger_replaced_tails_total[1h]) > 0
+          or rushline_ledger_replaced_tails_total > 0 unless rushline_ledger_replaced_tails_total offset 1h
         labels:
           severity: critical
         annotations:
           summary: A restore or a failover took away decisions that people were told of
           description: The log of {{ $labels.instance }} says how far the journal had got.
+
+      - alert: RushlineClockWrong
+        expr: abs(rushline_ledger_clock_skew_seconds) > 5
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} keeps a time that is {{ $value | humanizeDuration }} off its store's clock"
+          description: Set the clock, or if it is right, run `rushline accept clock`.
 
       - alert: RushlineStoreDown
         # On a full disk the gauge flickers, since only turns that write fail.

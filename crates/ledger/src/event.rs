@@ -53,6 +53,12 @@ pub enum Event {
     Format {
         format: u32,
     },
+    /// An operator set the time to this entry's. No other entry is earlier than the one before it.
+    ClockSet {
+        by: Id,
+        /// The time of the entry before.
+        from: Millis,
+    },
 }
 
 /// The whole of a record, new or replaced.
@@ -245,6 +251,7 @@ impl<'de> Visitor<'de> for TypeFirst {
             "released" => read!(Released { item: Id }),
             "phase_changed" => read!(PhaseChanged {}),
             "format" => read!(Format { format: u32 }),
+            "clock_set" => read!(ClockSet { by: Id, from: Millis }),
             other => Err(Error::custom(format!("unknown type of event {other:?}"))),
         }
     }

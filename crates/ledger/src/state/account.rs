@@ -41,6 +41,7 @@ pub(super) struct Terms {
 /// A hold or an offer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pending {
+    pub(super) since: Millis,
     pub until: Millis,
     pub is_offer: bool,
     /// What the person gives up on confirming.

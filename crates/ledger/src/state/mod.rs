@@ -3,6 +3,7 @@
 mod account;
 mod allowance;
 mod catalogue;
+mod clock;
 mod holding;
 mod keys;
 mod remembered;

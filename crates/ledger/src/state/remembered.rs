@@ -36,6 +36,14 @@ impl Remembered {
         }
     }
 
+    /// Keys that had run out at `from` stay so, and the rest last no longer than a new one.
+    pub fn set_clock(&mut self, from: Millis, now: Millis) {
+        let (all, latest) = (std::mem::take(&mut self.0), now.plus(KEPT_FOR_MS).0);
+        for (key, First(request, until, answer)) in all.iter().filter(|it| it.1.is_kept(from)) {
+            self.0.append(*key, First(*request, latest.min(*until), answer.clone()));
+        }
+    }
+
     pub fn remember(&mut self, key: RequestKey, answer: Answer, now: Millis) {
         self.0.forget_some(|first| !first.is_kept(now));
         let first = First(u64::from_le_bytes(key.request), now.plus(KEPT_FOR_MS).0, answer);

@@ -12,7 +12,7 @@ impl Ledger {
         match event {
             Event::Decision(decision) => {
                 if decision.changed() {
-                    self.change_account(decision);
+                    self.change_account(decision, at);
                 }
                 if decision.by == BY_SELF {
                     let ids = decision.items.iter().chain(&decision.drop);
@@ -52,12 +52,10 @@ impl Ledger {
                 }
             }
             Event::PhaseChanged => {
-                let due = Arc::make_mut(&mut self.due);
-                for edge in cap_changes(&self.rules).filter(|&edge| edge <= at) {
-                    due.remove(&(edge, Due::PhaseChange));
-                }
+                Arc::make_mut(&mut self.due).retain(|it| it.1 != Due::PhaseChange || it.0 > at);
             }
             Event::Format { .. } => {}
+            Event::ClockSet { from, .. } => self.set_clock(*from, at),
         }
     }
 
@@ -87,7 +85,7 @@ impl Ledger {
         }
     }
 
-    fn change_account(&mut self, decision: &Decision) {
+    fn change_account(&mut self, decision: &Decision, at: Millis) {
         let Self { accounts, catalogue, due, seq, .. } = self;
         let person = &decision.person;
         let account = accounts.get_or_add(person);
@@ -107,7 +105,7 @@ impl Ledger {
                 Arc::make_mut(due).insert(lapse(until, slot));
                 let is_offer = decision.outcome == Outcome::Offered;
                 let others = decision.drop.iter().filter(|item| !decision.items.contains(item));
-                Pending { until, is_offer, drop: others.cloned().collect() }
+                Pending { since: at, until, is_offer, drop: others.cloned().collect() }
             });
             let terms = (pending.is_some() || grant.reserved.is_some())
                 .then(|| Box::new(Terms { reserved: grant.reserved.clone(), pending }));
@@ -154,12 +152,12 @@ fn seat_index(account: &Account, slot: Option<Slot>) -> Option<usize> {
     account.seats.iter().position(|seat| Some(seat.slot) == slot)
 }
 
-fn releases(item: &Item) -> impl Iterator<Item = Millis> {
+pub(super) fn releases(item: &Item) -> impl Iterator<Item = Millis> {
     item.reserved.iter().filter_map(|reserve| Some(reserve.until?.at))
 }
 
 /// The times at which someone's credit cap can change, and with it their turn on a waitlist.
-fn cap_changes(rules: &Rules) -> impl Iterator<Item = Millis> {
+pub(super) fn cap_changes(rules: &Rules) -> impl Iterator<Item = Millis> {
     let any_cap = rules.phases.iter().any(|phase| phase.max_credits.is_some());
     rules
         .phases

@@ -70,6 +70,7 @@ pub(super) struct Holding {
 }
 
 pub(super) struct Unconfirmed {
+    made: Millis,
     pub until: Millis,
     pub replaces: Ids,
 }
@@ -192,13 +193,30 @@ impl Books {
         }
     }
 
+    pub fn restart_holds_made_after(&mut self, now: Millis) {
+        self.deadlines.clear();
+        for (who, holder) in self.people.iter_mut().enumerate() {
+            for seat in &mut holder.seats {
+                let Some(hold) = &mut seat.unconfirmed else { continue };
+                let early_by = (hold.made.0 - now.0).max(0);
+                (hold.made, hold.until) = (hold.made.plus(-early_by), hold.until.plus(-early_by));
+                self.deadlines.push(Reverse((
+                    hold.until.max(now.plus(1)),
+                    seat.seq,
+                    who,
+                    seat.item,
+                )));
+            }
+        }
+    }
+
     fn seat(&mut self, who: PersonNo, grant: &Grant, decision: &Decision) -> Option<()> {
         let item = self.item_named(&grant.item)?;
         let unconfirmed = decision.until.map(|until| {
             // Nothing has to lapse in the turn that made it.
             self.deadlines.push(Reverse((until.max(self.now.plus(1)), self.seq, who, item)));
             let others = decision.drop.iter().filter(|id| !decision.items.contains(id));
-            Box::new(Unconfirmed { until, replaces: others.cloned().collect() })
+            Box::new(Unconfirmed { made: self.now, until, replaces: others.cloned().collect() })
         });
         let (quantity, credits, reserved) = (grant.quantity, grant.credits, grant.reserved.clone());
         let seat = Holding { item, seq: self.seq, quantity, credits, reserved, unconfirmed };

@@ -34,7 +34,7 @@ pub fn run(store: &dyn Store) -> Result<Report, StoreError> {
         Err(error) => (None, Some(damage_in(error)?)),
     };
     let replayed = each_batch(store, |batch, events| {
-        auditor.pass_time_to(batch.at);
+        auditor.pass_time_to(batch.at, matches!(events, [Event::ClockSet { .. }]));
         events.iter().for_each(|event| auditor.observe(event));
         if let Some(snapshot) = snapshot.take_if(|it| it.head.seq == batch.last_seq) {
             auditor.compare_with(&snapshot.machine);
@@ -88,16 +88,28 @@ struct KeyUse {
 }
 
 impl Auditor {
-    fn pass_time_to(&mut self, at: Millis) {
+    fn pass_time_to(&mut self, at: Millis, is_set: bool) {
         let (seq, before) = (self.books.seq, self.books.now);
         if at != before {
             self.check_at_rest();
         }
-        if at < before && seq > 0 {
+        if at < before && is_set {
+            self.go_back_to(at);
+        } else if at < before && seq > 0 {
             let detail = format!("the entry before it was made later, at {before}");
             self.report.add(Fault::TimeWentBack, seq + 1, at, detail);
         }
         self.books.now = at;
+    }
+
+    fn go_back_to(&mut self, at: Millis) {
+        self.used_keys.retain(|_, used| self.books.now < used.until);
+        self.used_keys.values_mut().for_each(|it| it.until = it.until.min(at.plus(KEYS_LAST_MS)));
+        self.books.restart_holds_made_after(at);
+        self.watch.note_rules(&self.books.rules);
+        for (item, listing) in self.books.items.iter().enumerate() {
+            self.watch.note_item(item, &listing.record);
+        }
     }
 
     fn observe(&mut self, event: &Event) {
@@ -149,7 +161,7 @@ impl Auditor {
             }
             Event::SignedOut(_) => {}
             // The audit goes by the clock, not by the ledger's word that a time has come.
-            Event::Released { .. } | Event::PhaseChanged => {}
+            Event::Released { .. } | Event::PhaseChanged | Event::ClockSet { .. } => {}
         }
         self.watch.forget_place();
     }

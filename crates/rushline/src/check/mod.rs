@@ -3,6 +3,7 @@
 pub mod data;
 pub mod gate;
 pub mod limits;
+pub mod store;
 
 use std::fmt;
 

@@ -17,6 +17,7 @@ pub struct Audit {
 impl Audit {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let location = context.config()?.store;
+        context.ensure_no_loss()?;
         let report =
             audit::run(&*context.store(IfAbsent::Fail)?).with_context(|| location.unusable())?;
         let text = if self.json { serde_json::to_string(&report)? } else { report.to_string() };

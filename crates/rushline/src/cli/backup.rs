@@ -1,9 +1,13 @@
 use std::path::PathBuf;
 
+use anyhow::Context as _;
 use clap::Args;
 
 use super::{Context, context::say};
-use crate::journal::{self, IfAbsent};
+use crate::{
+    journal::{self, IfAbsent, Loss},
+    notify::Notifier,
+};
 
 #[derive(Args)]
 pub struct Backup {
@@ -29,12 +33,28 @@ impl Backup {
 impl Restore {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let (backup, entries) = journal::open_backup(&self.file)?;
-        if !self.dry_run {
-            journal::copy(&backup, &*context.store(IfAbsent::Create)?)?;
-        } else if let Some(store) = context.store_if_any()? {
-            journal::ensure_empty(&*store)?;
+        let config = context.config()?;
+        let (location, notifier) = (&config.store, Notifier::new(&config)?);
+        // Whoever restores to a place that has lost everything knows of that.
+        let loss = location.loss().with_context(|| location.unusable())?;
+        let emptied = loss.filter(|loss| loss.stored == 0);
+        if self.dry_run {
+            let store = if emptied.is_some() { None } else { context.store_if_any()? };
+            store.map_or(Ok(()), |store| journal::ensure_empty(&*store))?;
+        } else {
+            if emptied.is_some() {
+                location.accept_loss().context("cannot empty the head file")?;
+            }
+            let store = context.store(IfAbsent::Create)?;
+            journal::copy(&backup, &*store)?;
+            // Whatever takes the first turn, a server or a command, can make offers.
+            notifier.add_channels(store).context("restored, but cannot start the notices")?;
         }
         let verb = if self.dry_run { "Would restore" } else { "Restored" };
-        Ok(say!("{verb} {entries} entries to {}.", context.config()?.store)?)
+        say!("{verb} {entries} entries to {location}.")?;
+        if let Some(Loss { seen, .. }) = emptied.filter(|loss| loss.seen > entries) {
+            say!("The journal that was there had reached entry {seen}; the rest is lost.")?;
+        }
+        Ok(())
     }
 }

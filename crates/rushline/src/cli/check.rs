@@ -14,12 +14,14 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
     check::gate::check(&config, &mut findings)?;
     crate::identity::check(&config, &mut findings)?;
     crate::notify::check(&config, &mut findings)?;
+    context.ensure_no_loss()?;
     let store = context.store_if_any()?;
     crate::room::check::check(&config, store.clone(), &mut findings)?;
     match store {
         None => findings.facts.push("data: none; the store does not exist yet".into()),
         Some(store) => {
             journal::verify(&*store, Ledger::JOURNAL).with_context(|| config.store.unusable())?;
+            check::store::check(&*store, &mut findings).with_context(|| config.store.unusable())?;
             check::data::check(context.load(store)?.machine(), clock::now(), &mut findings);
         }
     }

@@ -45,6 +45,13 @@ impl Context {
         }
     }
 
+    pub fn ensure_no_loss(&self) -> anyhow::Result<()> {
+        let location = self.config()?.store;
+        let loss =
+            location.loss().and_then(|loss| loss.map_or(Ok(()), |it| Err(StoreError::Lost(it))));
+        loss.with_context(|| location.unusable())
+    }
+
     /// The ledger as it stands, ready to take turns beside any server.
     pub fn ledger(&self, if_absent: IfAbsent) -> anyhow::Result<Driver<Ledger>> {
         self.load(self.store(if_absent)?)

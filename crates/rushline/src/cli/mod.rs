@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output; progress and logs to standard error.
 
+mod accept;
 mod audit;
 mod backup;
 mod check;
@@ -80,6 +81,9 @@ enum Command {
     Backup(backup::Backup),
     /// Copy a backup into an empty store
     Restore(backup::Restore),
+    /// Go on after the store has lost entries, or after a clock was wrong
+    #[command(subcommand)]
+    Accept(accept::Command),
     /// Print completions for a shell
     Completions(manual::Completions),
     /// Write a man page for each command
@@ -112,6 +116,7 @@ pub fn run() -> ExitCode {
         Command::Rehearse(command) => command.run(&context),
         Command::Backup(command) => command.run(&context),
         Command::Restore(command) => command.run(&context),
+        Command::Accept(command) => command.run(&context),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),
     };

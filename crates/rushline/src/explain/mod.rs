@@ -18,6 +18,7 @@ use story::Story;
 
 const RULES: &str = r#""type":"rules""#;
 const PEOPLE_LISTED: &str = r#""type":"people_listed""#;
+const CLOCK_SET: &str = r#""type":"clock_set""#;
 const POOL: &str = r#""pool":{"#;
 
 #[derive(Clone, Copy, Debug)]
@@ -120,7 +121,10 @@ impl Cast {
         let sharing = self.pools.iter().filter(|(pool, _)| pools.contains(pool)).map(|it| &it.1);
         let contested = self.contested.iter().chain(sharing).map(|item| sieve::quoted(item));
         let records = self.items.iter().map(Id::as_str).chain([person]).map(|id| field("id", id));
-        contested.chain(records).chain([RULES.into(), PEOPLE_LISTED.into()]).collect()
+        contested
+            .chain(records)
+            .chain([RULES, PEOPLE_LISTED, CLOCK_SET].map(String::from))
+            .collect()
     }
 }
 

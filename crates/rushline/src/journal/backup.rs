@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use rushline_ledger::{Ledger, Seq};
 
 use super::{
-    CommitError, Failure, IfAbsent, Lane, Machine, Mark, Scan, Sqlite, Store, batch::PARCEL,
+    CommitError, Failure, Head, IfAbsent, Lane, Machine, Mark, Scan, Sqlite, Store, batch::PARCEL,
     mark::FIRST_FORMAT, verify,
 };
 
@@ -43,12 +43,12 @@ pub fn copy(from: &dyn Store, to: &dyn Store) -> anyhow::Result<Seq> {
     }
     let (mut turn, page) = to.lock(Ledger::JOURNAL, Seq::MAX)?;
     ensure!(page.end == 0, "another process wrote to the new store meanwhile");
-    let (mut entries, mut parcel, mut bytes) = (0, Vec::new(), 0);
+    let (mut head, mut parcel, mut bytes) = (Head::default(), Vec::new(), 0);
     // A copy keeps its format, so that the release that wrote the journal can still open it.
     let mut own_format = FIRST_FORMAT;
     for batch in Scan::new(from, Ledger::JOURNAL, 0) {
         let batch = batch.context("cannot read the journal")?;
-        (entries, bytes) = (batch.last_seq, bytes + batch.entries.len());
+        (head, bytes) = (batch.head(), bytes + batch.entries.len());
         if let Some(Mark::Format { format }) = Mark::of(&batch)? {
             own_format = format;
         }
@@ -60,7 +60,10 @@ pub fn copy(from: &dyn Store, to: &dyn Store) -> anyhow::Result<Seq> {
     }
     turn.set_format(own_format)?;
     match turn.commit(&parcel) {
-        Ok(()) => Ok(entries),
+        Ok(()) => {
+            to.head_file().inspect(|file| file.write(Ledger::JOURNAL, head));
+            Ok(head.seq)
+        }
         Err(CommitError::Failed(error)) => bail!(error),
         Err(CommitError::Doubtful(error)) => bail!(Failure::OutcomeUnknown(error)),
     }

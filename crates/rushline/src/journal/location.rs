@@ -6,9 +6,12 @@ use std::{
     sync::Arc,
 };
 
+use rushline_ledger::Ledger;
 use serde::Deserialize;
 
-use super::{IfAbsent, Postgres, PostgresUrl, Sqlite, Store, StoreError};
+use super::{
+    HeadFile, IfAbsent, Lane, Loss, Machine, Postgres, PostgresUrl, Sqlite, Store, StoreError,
+};
 
 /// Neither `Display` nor `Debug` shows a password.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -19,11 +22,37 @@ pub enum Location {
 }
 
 impl Location {
+    /// A file that has lost entries is refused. A server that has is not: after a failover, its
+    /// running nodes report the loss and carry on, and so does one that starts.
     pub fn open(&self, if_absent: IfAbsent) -> Result<Arc<dyn Store>, StoreError> {
         Ok(match self {
             Self::File(path) => Arc::new(Sqlite::open(path, if_absent)?),
             Self::Postgres(url) => Arc::new(Postgres::open(url, if_absent)?),
         })
+    }
+
+    /// What the ledger's journal has lost since a process here last wrote to it.
+    pub fn loss(&self) -> Result<Option<Loss>, StoreError> {
+        let head = self.head_file().map(|file| file.read(Ledger::JOURNAL));
+        let Some(head) = head.filter(|head| head.seq > 0) else { return Ok(None) };
+        match self.open(IfAbsent::Fail) {
+            Ok(store) => Loss::find::<Ledger>(&*store, Lane::Side, head),
+            Err(StoreError::Lost(loss)) => Ok(Some(loss)),
+            Err(StoreError::Absent) => Ok(Loss::of_everything(head)),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Takes the journals as they are from now on.
+    pub fn accept_loss(&self) -> Result<(), StoreError> {
+        Ok(self.head_file().map_or(Ok(()), |file| file.clear())?)
+    }
+
+    fn head_file(&self) -> Option<HeadFile> {
+        match self {
+            Self::File(path) => Some(Sqlite::head_file_of(path)),
+            Self::Postgres(url) => url.head_file(),
+        }
     }
 
     pub fn relative_to(self, folder: &Path) -> Self {

@@ -1,5 +1,6 @@
 //! Entries about a journal itself. Any journal can hold them, each in a batch of its own.
 
+use rushline_ledger::{Id, Millis};
 use serde::{Deserialize, Serialize};
 
 use super::{Batch, FORMAT, StoreError};
@@ -12,9 +13,11 @@ pub(super) const FIRST_FORMAT: u32 = 1;
 pub enum Mark {
     /// The entries from here on are of this format. An older release that is running stops here.
     Format { format: u32 },
+    /// An operator vouched for this entry's time, which alone may be earlier than the last, `from`.
+    ClockSet { by: Id, from: Millis },
 }
 
-const OPENINGS: [&str; 1] = [r#"[{"type":"format","#];
+const OPENINGS: [&str; 2] = [r#"[{"type":"format","#, r#"[{"type":"clock_set","#];
 
 impl Mark {
     /// The mark that `batch` holds, if any. A format that this release does not know is an error.

@@ -7,7 +7,9 @@
 mod backup;
 mod batch;
 mod driver;
+mod head_file;
 mod location;
+mod loss;
 mod mark;
 mod postgres;
 mod queue;
@@ -25,7 +27,9 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use backup::{back_up, copy, ensure_empty, open_backup};
 pub use batch::{Batch, Hash, Head};
 pub use driver::{Driver, Failure};
+pub use head_file::HeadFile;
 pub use location::Location;
+pub use loss::Loss;
 pub use mark::Mark;
 pub use postgres::{Postgres, PostgresUrl};
 pub use queue::{Journal, QUEUE_LIMIT, Unavailable};
@@ -37,6 +41,12 @@ pub use store::{Anchor, CommitError, IfAbsent, Lane, Page, Store, StoreError, Tu
 /// The version of what is stored. A higher one is refused, and a lower one is raised by the first
 /// turn that stores anything. A release that adds a type, a field or a value must raise this.
 pub const FORMAT: u32 = 2;
+
+/// The journals that a store can hold. Each has the slot of its index in a [`HeadFile`].
+pub const JOURNALS: [&str; 3] = ["ledger", "room", "outbox"];
+
+/// A journal whose time is more than this many milliseconds past the store's clock is reported.
+pub const AHEAD_LIMIT: i64 = 5000;
 
 /// State that changes only by events. Snapshots are written from clones, so cloning must be cheap.
 pub trait Machine: Clone + Default + Send + Serialize + DeserializeOwned + 'static {
@@ -74,6 +84,7 @@ impl Machine for Ledger {
     fn replay_mark(&mut self, mark: &Mark, at: Millis) {
         let event = match *mark {
             Mark::Format { format } => Event::Format { format },
+            Mark::ClockSet { ref by, from } => Event::ClockSet { by: by.clone(), from },
         };
         self.replay(&event, at);
     }

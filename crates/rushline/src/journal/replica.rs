@@ -6,13 +6,18 @@ use super::{
     Batch, FORMAT, Head, Machine, Mark, Snapshot, Store, StoreError, mark::FIRST_FORMAT, snapshot,
 };
 
+/// A server reads the clock every second. A longer rise than this is the clock being corrected.
+const LONGEST_RISE: i64 = 2000;
+
 #[derive(Clone)]
 pub(super) struct Replica<M> {
     pub machine: M,
     pub head: Head,
     pub format: u32,
-    /// The store's clock when it was last read, and never earlier than the last turn.
-    pub now: Millis,
+    /// The store's clock when it was last read.
+    pub clock: Millis,
+    /// The earliest that the next entry can be: see [`Self::set_time`].
+    floor: Millis,
     /// Where the last snapshot known was taken, its size, and the size of the entries since.
     pub snapshot: Seq,
     pub snapshot_bytes: u64,
@@ -25,7 +30,8 @@ impl<M: Machine> Replica<M> {
             machine: M::default(),
             head: Head::default(),
             format: FIRST_FORMAT,
-            now: Millis::default(),
+            clock: Millis::default(),
+            floor: Millis::default(),
             snapshot: 0,
             snapshot_bytes: 0,
             tail_bytes: 0,
@@ -48,14 +54,29 @@ impl<M: Machine> Replica<M> {
         })
     }
 
+    pub fn now(&self) -> Millis {
+        self.clock.max(self.floor).max(self.head.at)
+    }
+
+    /// A journal's time never goes back. While the clock is behind it, it runs on at nine tenths
+    /// of the clock's pace, so that holds lapse, the line moves, and the clock catches up.
+    pub fn set_time(&mut self, clock: Millis) {
+        let slowed = |Millis(time)| time - time / 10;
+        let rise = slowed(clock).saturating_sub(slowed(self.clock));
+        let rise = if (0..=LONGEST_RISE).contains(&rise) { rise } else { 0 };
+        (self.clock, self.floor) = (clock, self.floor.plus(rise).max(self.head.at));
+    }
+
     /// Applies the next batch of the journal, or on an error, none of it.
     pub fn replay(&mut self, batch: &Batch) -> Result<(), StoreError> {
         batch.verify_after(&self.head)?;
         match Mark::of(batch)? {
             Some(mark) => {
                 self.machine.replay_mark(&mark, batch.at);
-                let Mark::Format { format } = mark;
-                self.format = format;
+                match mark {
+                    Mark::Format { format } => self.format = format,
+                    Mark::ClockSet { .. } => self.floor = Millis::default(),
+                }
             }
             None => batch.events()?.iter().for_each(|event| self.machine.replay(event, batch.at)),
         }
@@ -63,35 +84,48 @@ impl<M: Machine> Replica<M> {
         Ok(())
     }
 
-    /// Runs a turn on the machine, and gives the batches to store and then to [`Self::pass`].
+    /// Runs a turn, and gives the batches to store. Until they are, this copy is ahead of the store.
+    ///
+    /// With `clock_setter`, the journal's time is first set to the clock's, in that caller's name.
     pub fn decide<R>(
         &mut self,
+        clock_setter: Option<&str>,
         decide: impl FnOnce(&mut M, Millis) -> R,
     ) -> Result<(R, Vec<Batch>), StoreError> {
-        self.machine.settle(self.now);
-        let result = decide(&mut self.machine, self.now);
-        Ok((result, Batch::seal(self.head, self.now, self.machine.take_events())?))
+        // A turn that stores nothing leaves the format as it is.
+        let unraised = (self.format < FORMAT).then(|| self.clone());
+        let mut batches = Vec::new();
+        if unraised.is_some() {
+            // What has fallen due is decided after the clock is set, so no time may pass before.
+            let is_setting = clock_setter.is_some() && self.head.seq > 0;
+            let at = if is_setting { self.head.at } else { self.now() };
+            batches.extend(self.mark(&Mark::Format { format: FORMAT }, at)?);
+        }
+        let opening = batches.len();
+        if let Some(by) = clock_setter {
+            let mark = Mark::ClockSet { by: by.into(), from: self.head.at };
+            batches.extend(self.mark(&mark, self.clock)?);
+        }
+        let now = self.now();
+        self.machine.settle(now);
+        let result = decide(&mut self.machine, now);
+        let own = Batch::seal(self.head, now, self.machine.take_events())?;
+        own.iter().for_each(|batch| self.pass(batch));
+        batches.extend(own);
+        if let Some(unraised) = unraised.filter(|_| batches.len() == opening) {
+            (*self, batches) = (unraised, Vec::new());
+        }
+        Ok((result, batches))
     }
 
-    /// Puts a format entry before the turn's own. A turn that has none leaves the format as it is.
-    pub fn decide_in_new_format<R>(
-        &mut self,
-        decide: impl FnOnce(&mut M, Millis) -> R,
-    ) -> Result<(R, Vec<Batch>), StoreError> {
-        let mark = Mark::Format { format: FORMAT };
-        let (mut raised, opening) =
-            (self.clone(), Batch::seal(self.head, self.now, [mark].iter())?);
-        opening.iter().try_for_each(|batch| raised.replay(batch))?;
-        let (result, batches) = raised.decide(decide)?;
-        if batches.is_empty() {
-            return Ok((result, batches));
-        }
-        self.machine = raised.machine;
-        Ok((result, opening.into_iter().chain(batches).collect()))
+    fn mark(&mut self, mark: &Mark, at: Millis) -> Result<Vec<Batch>, StoreError> {
+        let batches = Batch::seal(self.head, at, [mark].iter())?;
+        batches.iter().try_for_each(|batch| self.replay(batch))?;
+        Ok(batches)
     }
 
     /// Moves past a batch that the machine already holds.
-    pub fn pass(&mut self, batch: &Batch) {
+    fn pass(&mut self, batch: &Batch) {
         self.head = batch.head();
         self.tail_bytes += batch.entries.len() as u64;
     }

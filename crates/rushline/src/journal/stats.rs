@@ -13,6 +13,7 @@ pub struct Stats {
     pub seq: Gauge,
     pub queued: Gauge,
     pub store_up: Gauge,
+    pub clock_skew: Gauge,
     pub commit_seconds: Histogram,
     pub doubtful_commits: Counter,
     pub replaced_tails: Counter,
@@ -25,6 +26,7 @@ impl Default for Stats {
             seq: Gauge::default(),
             queued: Gauge::default(),
             store_up: Gauge::default(),
+            clock_skew: Gauge::default(),
             commit_seconds: Histogram::new(exponential_buckets(0.00025, 2.0, 14)),
             doubtful_commits: Counter::default(),
             replaced_tails: Counter::default(),
@@ -39,6 +41,7 @@ impl Stats {
             seq,
             queued,
             store_up,
+            clock_skew,
             commit_seconds,
             doubtful_commits,
             replaced_tails,
@@ -48,6 +51,12 @@ impl Stats {
         registry.register("seq", "The last entry that this node has seen", seq);
         registry.register("queued", "Commands waiting for a turn", queued);
         registry.register("store_up", "1 while the store takes writes", store_up);
+        registry.register_with_unit(
+            "clock_skew",
+            "How far the time in use is ahead of the store's clock",
+            Unit::Seconds,
+            clock_skew,
+        );
         registry.register_with_unit(
             "commit",
             "Time to commit a turn",

@@ -2,8 +2,8 @@
 
 use rushline_ledger::{Millis, Seq};
 
-use super::{Batch, FORMAT, Head};
-use crate::clock;
+use super::{Batch, FORMAT, Head, HeadFile, Loss};
+use crate::clock::{self, Steady};
 
 /// Holds journals by name, their snapshots, and secrets. Every call blocks, for a limited
 /// time, and must not be made from async code.
@@ -30,6 +30,20 @@ pub trait Store: Send + Sync {
     fn secret(&self, name: &str, proposed: [u8; 32]) -> Result<[u8; 32], StoreError>;
 
     fn secrets(&self) -> Result<Vec<(String, [u8; 32])>, StoreError>;
+
+    /// What checks [`Page::now`]. Without one, it is believed.
+    fn clock(&self) -> Option<&Steady> {
+        None
+    }
+
+    fn head_file(&self) -> Option<&HeadFile> {
+        None
+    }
+
+    /// Leaves the store so that it can be copied, once this process has finished with it.
+    fn checkpoint(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 /// The write lock. Dropping it gives it up and stores nothing.
@@ -39,6 +53,11 @@ pub trait Turn {
 
     /// Sets the store's format number, as part of this turn.
     fn set_format(&mut self, format: u32) -> Result<(), StoreError>;
+
+    /// Adds nothing, and returns once all that the turn has read is as durable as a commit.
+    fn confirm(self: Box<Self>) -> Result<(), StoreError> {
+        Ok(())
+    }
 
     /// Adds these batches and makes the whole turn durable.
     fn commit(self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError>;
@@ -59,7 +78,7 @@ pub struct Page {
     pub batches: Vec<Batch>,
     /// The journal's last entry.
     pub end: Seq,
-    /// The store's clock.
+    /// The store's clock, unchecked.
     pub now: Millis,
 }
 
@@ -79,6 +98,12 @@ pub enum StoreError {
     Foreign,
     #[error("it is damaged: {0}\ntry:   rushline restore BACKUP, with `store` set to a new place")]
     Damaged(String),
+    #[error(
+        "it is damaged or was replaced, and answers already given are lost: {0}\n\
+         try:   rushline restore BACKUP, with `store` set to a new place; \
+         or `rushline accept loss`, to go on from what is there"
+    )]
+    Lost(Loss),
     #[error(
         "the snapshot of its `{0}` journal cannot be used, and the entries before it are not kept\n\
          try:   deleting the rows with journal = '{0}' from `snapshots` and `batches`, to start it afresh"

@@ -9,7 +9,7 @@ use std::{
 use tokio::sync::watch;
 
 use super::{
-    Driver, Failure, Machine, StoreError, Unavailable,
+    Driver, Failure, HeadFile, Machine, StoreError, Unavailable,
     queue::{Life, Read, Shared, Write},
     snapshot, verify,
 };
@@ -66,12 +66,26 @@ impl<M: Machine> Worker<M> {
             life.send_replace(Life::Failed(error));
             return;
         }
+        self.driver.keep_head();
         self.shared.stats.store_up.set(1);
         life.send_replace(Life::Running);
         while let Some(has_writes) = self.wait_for_work() {
             let is_idle = !has_writes && self.reads.is_empty();
             self.step(has_writes);
+            self.driver.keep_head();
             self.consider_snapshot(is_idle);
+        }
+        self.finish();
+    }
+
+    fn finish(self) {
+        drop(self.saving.map(JoinHandle::join));
+        let store = self.driver.store();
+        if let Err(error) = store.checkpoint() {
+            tracing::warn!(%error, "the last changes are only in the store's -wal file");
+        }
+        if let Some(Err(error)) = store.head_file().map(HeadFile::sync) {
+            tracing::warn!(%error, "could not sync the head file");
         }
     }
 

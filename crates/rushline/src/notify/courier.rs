@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures_util::FutureExt;
-use rushline_ledger::{Millis, Seq};
+use rushline_ledger::{Ledger, Millis, Seq};
 use tokio::{
     task::{self, JoinError, JoinSet},
     time::{Instant, MissedTickBehavior, interval, sleep, timeout},
@@ -15,12 +15,16 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    add_channels,
     channel::{AT_ONCE, Channel, Undelivered},
     metrics::Meters,
     notice::Notice,
     outbox::{LEASE_MS, MOST_WAITING, Outbox, Round},
 };
-use crate::{desk::Desk, journal::Journal};
+use crate::{
+    desk::Desk,
+    journal::{Head, Journal, Lane, Loss, Store, StoreError},
+};
 
 const TICK: Duration = Duration::from_millis(500);
 /// Nothing new is sent later than this after a renewal, which leaves a margin for a slow one.
@@ -36,8 +40,8 @@ pub struct Courier {
     desk: Desk,
     outbox: Arc<Journal<Outbox>>,
     meters: Meters,
-    /// Where to start if the channel is new.
-    start: Seq,
+    /// The last entry that this node read. A failover can take it away, with the round.
+    read_to: Head,
     /// What has yet to be reported.
     round: Round,
     /// Until when this node may start sending.
@@ -63,7 +67,6 @@ impl Courier {
         desk: Desk,
         outbox: Arc<Journal<Outbox>>,
         meters: Meters,
-        start: Seq,
     ) -> Self {
         let round =
             Round { channel: channel.name.clone(), node: rand::random(), ..Round::default() };
@@ -72,7 +75,7 @@ impl Courier {
             desk,
             outbox,
             meters,
-            start,
+            read_to: Head::default(),
             round,
             leased_until: Instant::now(),
             ready: VecDeque::new(),
@@ -83,8 +86,6 @@ impl Courier {
     }
 
     pub async fn run(mut self, stopping: CancellationToken) {
-        // Even a server that stops at once records where a new channel starts.
-        self.step_or_complain().await;
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -124,21 +125,29 @@ impl Courier {
     /// Takes a turn only when there is something to say, so an idle server writes nothing.
     async fn step(&mut self) -> anyhow::Result<()> {
         let Some(seen) = self.look().await? else {
-            return self.report(Vec::new(), self.start).await;
+            let (channel, store) = (self.channel.clone(), self.outbox.store().clone());
+            return Ok(task::spawn_blocking(move || add_channels([&*channel].into_iter(), store))
+                .await??);
         };
         self.meters.show(seen.waiting, seen.lag_ms);
         if !seen.is_open {
             self.ready.clear();
             return Ok(());
         }
-        let after = seen.cursor.max(self.round.cursor);
-        let (found, read_to) = match MOST_WAITING.saturating_sub(seen.waiting) {
-            0 => (Vec::new(), after),
-            room => {
-                let store = self.outbox.store().clone();
-                task::spawn_blocking(move || Notice::find(&*store, after, room)).await??
-            }
+        let (store, last) = (self.outbox.store().clone(), self.read_to);
+        let (after, room) =
+            (seen.cursor.max(self.round.cursor), MOST_WAITING.saturating_sub(seen.waiting));
+        let read = move || match room {
+            _ if !is_stored(&*store, last)? => Ok(None),
+            0 => Ok(Some((Vec::new(), None))),
+            _ => Notice::find(&*store, after, room).map(Some),
         };
+        let Some((found, reached)) = task::spawn_blocking(read).await?? else {
+            self.forget_round();
+            return Ok(());
+        };
+        self.read_to = reached.unwrap_or(last);
+        let read_to = reached.map_or(after, |head| head.seq);
         let has_news =
             !(found.is_empty() && self.round.finished.is_empty() && self.round.failed.is_empty());
         let has_work = seen.has_due || read_to > seen.cursor;
@@ -169,7 +178,12 @@ impl Courier {
     async fn report(&mut self, found: Vec<Notice>, cursor: Seq) -> anyhow::Result<()> {
         let found = found.into_iter().map(Arc::new).collect();
         let (round, asked_at) = (Round { found, cursor, ..self.round.clone() }, Instant::now());
-        let report = move |outbox: &mut Outbox, now| Some(outbox.report(&round, now)?.due(now));
+        let (store, read_to) = (self.outbox.store().clone(), self.read_to);
+        let report = move |outbox: &mut Outbox, now| {
+            // A cursor past the end of a journal that lost its tail would skip the next notices.
+            is_stored(&*store, read_to).ok().filter(|&is_so| is_so)?;
+            Some(outbox.report(&round, now)?.due(now))
+        };
         self.ready.clear();
         let Some(due) = self.outbox.write(1, report).await? else { return Ok(()) };
         (self.round.cursor, self.leased_until) = (cursor, asked_at + HALF_LEASE);
@@ -178,6 +192,14 @@ impl Courier {
         let is_unsent = |notice: &Arc<Notice>| self.in_flight.values().all(|&it| it != notice.seq);
         self.ready = due.into_iter().filter(is_unsent).collect();
         Ok(())
+    }
+
+    /// The numbers of lost entries are given to new ones.
+    fn forget_round(&mut self) {
+        let Round { channel, node, .. } = std::mem::take(&mut self.round);
+        (self.round, self.read_to) = (Round { channel, node, ..Round::default() }, Head::default());
+        self.ready.clear();
+        self.in_flight.clear();
     }
 
     fn send_more(&mut self) {
@@ -220,4 +242,8 @@ impl Courier {
         list.push(seq);
         counter.inc();
     }
+}
+
+fn is_stored(store: &dyn Store, head: Head) -> Result<bool, StoreError> {
+    Ok(Loss::find::<Ledger>(store, Lane::Side, head)?.is_none())
 }

@@ -16,26 +16,26 @@ mod webhook;
 use std::{sync::Arc, time::Duration};
 
 use prometheus_client::registry::Registry;
-use rushline_ledger::Seq;
+use rushline_ledger::Ledger;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::{
     channel::Channel,
     courier::Courier,
     metrics::{Meters, Metrics},
-    outbox::Outbox,
 };
 pub use self::{
     channel::Undelivered,
     config::{Mail, Secret, Webhook},
     mailer::{Letter, Mailer, is_loopback},
+    outbox::Outbox,
     webhook::remote_for,
 };
 use crate::{
     check::Findings,
     config::Config,
     desk::Desk,
-    journal::{Journal, Unavailable},
+    journal::{Driver, Failure, Journal, Lane, Machine, Store},
 };
 
 const RETRY: Duration = Duration::from_secs(2);
@@ -59,28 +59,31 @@ impl Notifier {
         Ok(Self { channels, metrics, couriers, stopping })
     }
 
-    /// Call before serving: a channel that the store has not seen starts from the journal's end.
+    /// Starts each channel that the store has not seen at the journal's end. Blocks.
+    ///
+    /// Call this before the ledger takes a turn: its first can make offers.
+    pub fn add_channels(&self, store: Arc<dyn Store>) -> Result<(), Failure> {
+        add_channels(self.channels.iter().map(|(channel, _)| &**channel), store)
+    }
+
     pub fn start(&self, desk: &Desk) {
         if self.channels.is_empty() {
             return;
         }
         let (desk, channels) = (desk.clone(), self.channels.clone());
         let (couriers, stopping) = (self.couriers.clone(), self.stopping.clone());
-        // This takes its place in the queue now, ahead of any request.
-        let mut end = journal_end(&desk);
         self.couriers.spawn(async move {
-            let (outbox, end) = loop {
-                match open(&desk, end).await {
-                    Ok(opened) => break opened,
+            let outbox = loop {
+                match open(&desk).await {
+                    Ok(outbox) => break outbox,
                     Err(error) => tracing::warn!(%error, "notices wait for the store"),
                 }
                 if stopping.run_until_cancelled(tokio::time::sleep(RETRY)).await.is_none() {
                     return;
                 }
-                end = journal_end(&desk);
             };
             for (channel, meters) in channels {
-                let courier = Courier::new(channel, desk.clone(), outbox.clone(), meters, end);
+                let courier = Courier::new(channel, desk.clone(), outbox.clone(), meters);
                 couriers.spawn(courier.run(stopping.clone()));
             }
         });
@@ -104,18 +107,27 @@ impl Drop for Notifier {
     }
 }
 
-fn journal_end(desk: &Desk) -> impl Future<Output = Result<Seq, Unavailable>> + use<> {
-    desk.journal().write(1, |ledger, _| ledger.seq())
+fn add_channels<'a>(
+    channels: impl Iterator<Item = &'a Channel>,
+    store: Arc<dyn Store>,
+) -> Result<(), Failure> {
+    let mut names: Vec<_> = channels.map(|channel| &channel.name).collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let end = store.read(Lane::Side, Ledger::JOURNAL, 0, 0)?.end;
+    let mut driver = Driver::<Outbox>::open(store)?;
+    names.retain(|name| driver.machine().tray(name).is_none());
+    if names.is_empty() {
+        return Ok(());
+    }
+    driver.write(|outbox, now| names.iter().for_each(|name| outbox.add(name, end, now)))
 }
 
-async fn open(
-    desk: &Desk,
-    end: impl Future<Output = Result<Seq, Unavailable>>,
-) -> anyhow::Result<(Arc<Journal<Outbox>>, Seq)> {
-    let end = end.await?;
+async fn open(desk: &Desk) -> anyhow::Result<Arc<Journal<Outbox>>> {
     let outbox = Journal::start(desk.journal().store().clone())?;
     outbox.loaded().await?;
-    Ok((Arc::new(outbox), end))
+    Ok(Arc::new(outbox))
 }
 
 pub fn check(config: &Config, findings: &mut Findings) -> anyhow::Result<()> {

@@ -3,7 +3,7 @@
 use rushline_ledger::{Cause, Decision, Event, Id, Ledger, Millis, Outcome, Seq};
 use serde::{Deserialize, Serialize};
 
-use crate::journal::{Machine, Scan, Store, StoreError};
+use crate::journal::{Head, Machine, Scan, Store, StoreError};
 
 /// The most entries read between two turns on the outbox.
 const LONGEST_STRIDE: u64 = 200_000;
@@ -66,13 +66,14 @@ impl Notice {
         })
     }
 
-    /// Reads on from `after` until it has about `wanted` notices, and says how far it got. Blocks.
+    /// Reads on from `after` until it has about `wanted` notices, and says how far it got, if it read
+    /// anything. Blocks.
     pub fn find(
         store: &dyn Store,
         after: Seq,
         wanted: usize,
-    ) -> Result<(Vec<Self>, Seq), StoreError> {
-        let (mut notices, mut read_to) = (Vec::new(), after);
+    ) -> Result<(Vec<Self>, Option<Head>), StoreError> {
+        let (mut notices, mut read_to) = (Vec::new(), None);
         for batch in Scan::new(store, Ledger::JOURNAL, after) {
             let batch = batch?;
             // Nearly all of a rush is of no interest, and searching is far cheaper than parsing.
@@ -83,8 +84,8 @@ impl Notice {
                     _ => None,
                 }));
             }
-            read_to = batch.last_seq;
-            if notices.len() >= wanted || read_to.saturating_sub(after) >= LONGEST_STRIDE {
+            read_to = Some(batch.head());
+            if notices.len() >= wanted || batch.last_seq.saturating_sub(after) >= LONGEST_STRIDE {
                 break;
             }
         }

@@ -6,7 +6,7 @@ use rushline_ledger::{Millis, Seq};
 use serde::{Deserialize, Serialize};
 
 use super::notice::Notice;
-use crate::journal::Machine;
+use crate::journal::{Machine, Mark};
 
 pub const LEASE_MS: i64 = 10_000;
 /// Any more stay in the ledger's journal, ahead of the cursor, until there is room.
@@ -58,6 +58,16 @@ pub struct Round {
 impl Outbox {
     pub fn tray(&self, channel: &str) -> Option<&Tray> {
         self.trays.get(channel)
+    }
+
+    /// Starts a channel after entry `cursor`, unless it has started.
+    pub fn add(&mut self, channel: &str, cursor: Seq, now: Millis) {
+        if self.tray(channel).is_none() {
+            self.report(
+                &Round { channel: channel.into(), cursor, is_last: true, ..Round::default() },
+                now,
+            );
+        }
     }
 
     /// Records the round, unless another node holds the channel.
@@ -121,6 +131,15 @@ impl Machine for Outbox {
                 let pause = FIRST_RETRY_MS << waiting.failures.min(20);
                 waiting.due = at.plus(pause.min(LONGEST_RETRY_MS));
                 waiting.failures = waiting.failures.saturating_add(1);
+            }
+        }
+    }
+
+    fn replay_mark(&mut self, mark: &Mark, at: Millis) {
+        if let Mark::ClockSet { .. } = mark {
+            for tray in self.trays.values_mut() {
+                tray.held_until = tray.held_until.min(at.plus(LEASE_MS));
+                tray.waiting.values_mut().for_each(|waiting| waiting.due = waiting.due.min(at));
             }
         }
     }

@@ -3,7 +3,7 @@
 use rushline_gate::room::{Event, Line, Secret, Time};
 use rushline_ledger::Millis;
 
-use crate::journal::{Machine, Store, StoreError};
+use crate::journal::{Machine, Mark, Store, StoreError};
 
 /// While anyone is inside or in line, the journal is never silent for longer than this.
 const HEARTBEAT: Time = 2000;
@@ -20,6 +20,12 @@ impl Machine for Line {
 
     fn replay(&mut self, event: &Event, at: Millis) {
         self.replay(event, at.0);
+    }
+
+    fn replay_mark(&mut self, mark: &Mark, at: Millis) {
+        if let Mark::ClockSet { .. } = mark {
+            self.set_clock(at.0);
+        }
     }
 
     fn settle(&mut self, Millis(now): Millis) {

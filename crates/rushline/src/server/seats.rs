@@ -114,9 +114,12 @@ impl Seats {
     }
 
     async fn new_api(&self) -> anyhow::Result<Api> {
-        let location = self.config.store.clone();
+        let (location, notifier) = (self.config.store.clone(), self.notifier.clone());
         let opened = tokio::task::spawn_blocking(move || {
             let store = location.open(IfAbsent::Create)?;
+            if let Err(error) = notifier.add_channels(store.clone()) {
+                tracing::warn!(%error, "notices wait for the store");
+            }
             Signer::of(&*store).map(|signer| (store, signer))
         });
         let (store, signer) = opened.await?.with_context(|| self.config.store.unusable())?;

@@ -4,7 +4,7 @@ use serde_json::json;
 use crate::{
     cancel, pottery_class,
     smtp::Smtp,
-    support::{Client, eventually, item},
+    support::{Client, Site, eventually, item},
     tries, waiting,
 };
 
@@ -48,6 +48,35 @@ fn a_grant_an_offer_and_a_cancelled_item_are_each_mailed_once() {
     assert!(freed.text.contains("The kiln broke") && !freed.text.contains("moved"), "{freed:?}");
     assert!(served.stop().success());
     assert_eq!(smtp.mails().len(), 4);
+}
+
+#[test]
+fn an_offer_that_the_first_turn_after_a_restore_makes_is_mailed() {
+    for is_taken_by_a_command in [false, true] {
+        let (smtp, old) = (Smtp::start(), pottery_class("", &["s1"]));
+        old.edit(&Edit::rules(Rules { waitlist: WaitlistMode::Offer, ..Rules::default() }));
+        let served = old.serve();
+        let client = served.client(&old.key("backend"));
+        leave_pottery(&client, "s1");
+        let hold = json!({"action": "apply", "person": "s1", "items": ["pottery"], "hold": "3s"});
+        let wait =
+            json!({"action": "apply", "person": "w2", "items": ["pottery"], "waitlist": true});
+        assert_eq!(client.post("/v1/batch", json!([hold, wait])).status, 200);
+        drop(served);
+        old.ok(&["backup", "backup.db"]);
+        let site = Site::configured(&smtp.section());
+        site.ok(&["restore", old.path("backup.db").to_str().unwrap()]);
+        let mut driver = site.driver();
+        let due = driver.machine().wake_at().unwrap();
+        eventually("the hold runs out", || driver.catch_up().is_ok() && driver.now() >= due);
+
+        if is_taken_by_a_command {
+            site.key("viewer");
+        }
+        let _served = site.serve();
+
+        assert!(smtp.mail_to("w2@example.org").text.contains("Accept it by"));
+    }
 }
 
 #[test]

@@ -129,3 +129,27 @@ fn what_happens_while_no_server_runs_is_sent_by_the_next() {
     let _served = site.serve();
     eventually("the call", || receiver.people().len() == 1);
 }
+
+#[test]
+fn a_notice_is_not_skipped_because_a_lost_entry_had_its_number() {
+    let (receiver, postgres) = (Receiver::start(), Postgres::start());
+    let site = pottery_class(&(postgres.setting() + &receiver.section("a", "/")), &["s1", "s2"]);
+    let served = site.serve();
+    let ends = postgres.sql("SELECT journal, max(last_seq) FROM batches GROUP BY 1");
+    cancel(&site, "pottery");
+    eventually("both calls", || tries(&served, "webhook-a", "sent") == 2.0);
+
+    // As a failover would, to both journals at once.
+    let cuts = ends.lines().map(|row| row.split_once('|').unwrap()).map(|(journal, end)| {
+        format!("DELETE FROM batches WHERE journal = '{journal}' AND first_seq > {end};")
+    });
+    eventually("both are recorded", || {
+        postgres
+            .sql("SELECT entries FROM batches WHERE journal = 'outbox'")
+            .contains(r#""finished":[1"#)
+    });
+    postgres.sql(&format!("BEGIN; LOCK batches; {} COMMIT", cuts.collect::<String>()));
+    cancel(&site, "pottery");
+
+    eventually("both again", || receiver.calls.lock().len() >= 4);
+}

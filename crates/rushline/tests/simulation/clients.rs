@@ -57,6 +57,13 @@ impl Clients {
         }
     }
 
+    pub fn hear_of_clock(&mut self, from: Millis, now: Millis) {
+        if now < from {
+            self.first_with_key.retain(|_, (.., at)| from < at.plus(DAY));
+            self.first_with_key.values_mut().for_each(|(.., at)| *at = now.min(*at));
+        }
+    }
+
     pub fn hear_of_withdrawal(&mut self, item: &Id) {
         self.granted.retain(|(_, held)| held != item);
     }

@@ -160,6 +160,10 @@ impl Dice {
             name: dice.pick(&["shared", "shared", "other"]).into(),
             capacity: 1 + dice.below(5),
         };
+        let mut reserved = self.maybe(3, |dice| dice.up_to(3, reserve)).unwrap_or_default();
+        // A sheet cannot name a group twice.
+        let mut groups = std::collections::HashSet::new();
+        reserved.retain(|reserve| groups.insert(reserve.group.to_lowercase()));
         Item {
             course: self.pick(&["", "", "", "A", "B"]).into(),
             term: self.pick(&["fall", "fall", "fall", "fall", "spring"]).into(),
@@ -171,7 +175,7 @@ impl Dice {
             closes: self.maybe(20, |dice| dice.soon().into()),
             open_to: self.maybe(10, Self::group).into_iter().collect(),
             requires: self.maybe(10, |dice| dice.pick(&requirements)),
-            reserved: self.maybe(3, |dice| dice.up_to(3, reserve)).unwrap_or_default(),
+            reserved,
             pool: self.maybe(3, pool),
             ..Item::new(id)
         }

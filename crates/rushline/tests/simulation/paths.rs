@@ -60,6 +60,7 @@ impl Paths {
         let refusals = Code::ALL.iter().filter(|&&code| code != Code::Busy).map(|code| code.name());
         let others = [
             "a chain",
+            "a clock set back",
             "a promotion",
             "a promotion after a lapse",
             "a promotion after a release",

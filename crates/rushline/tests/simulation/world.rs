@@ -11,7 +11,7 @@ use rushline_ledger::*;
 
 use crate::{
     clients::Clients,
-    dice::{Command, Dice},
+    dice::{Command, DAY, Dice},
     paths::Paths,
     store::{Memory, Mishap},
 };
@@ -72,6 +72,7 @@ impl<'a> World<'a> {
             }
             2..=3 => self.nodes[node].snapshot().unwrap(),
             4 => self.store.0.lock().snapshot = None,
+            5 if self.dice.one_in(2) => self.set_clock_back(node),
             5..=9 => self.look_at(node),
             _ => {
                 let commands: Vec<_> =
@@ -79,6 +80,18 @@ impl<'a> World<'a> {
                 self.take_turn(node, &commands);
             }
         }
+    }
+
+    /// As an operator does who finds that the clock was ahead.
+    fn set_clock_back(&mut self, node: usize) {
+        self.dice.now = self.dice.now.plus(-self.dice.pick(&[3000, 60_000, 2 * DAY]));
+        let mut store = self.store.0.lock();
+        (store.clock, store.mishaps) = (self.dice.now, Default::default());
+        let from = store.batches.last().map(|last| last.at).unwrap_or_default();
+        drop(store);
+        self.nodes[node].set_clock("staff").unwrap();
+        self.clients.hear_of_clock(from, self.dice.now);
+        self.paths.take("a clock set back");
     }
 
     /// A caller who missed an answer, or clicked twice, sends the request again to any node.
@@ -120,7 +133,10 @@ impl<'a> World<'a> {
         self.paths.take_if(store.clock < now, "a turn with the clock behind");
         drop(store);
 
-        if let Some((predicted, Some(answer))) = predicted.zip(answers.first()) {
+        // While the clock is behind the journal, each node lets time run on by itself.
+        if let Some(((predicted, at), Some(answer))) = predicted.zip(answers.first())
+            && at == now
+        {
             self.paths.take("a check on another node");
             assert_predicts(&predicted, answer);
         }
@@ -139,12 +155,12 @@ impl<'a> World<'a> {
     }
 
     /// As a read does: on any node, once it has caught up and nothing is due.
-    fn check_elsewhere(&mut self, command: Option<&Command>) -> Option<Answer> {
+    fn check_elsewhere(&mut self, command: Option<&Command>) -> Option<(Answer, Millis)> {
         let Command::Ask(ask) = command.filter(|_| self.dice.one_in(4))? else { return None };
         let node = &mut self.nodes[self.dice.below(NODES) as usize];
         node.catch_up().unwrap();
         let is_settled = node.machine().wake_at().is_none_or(|due| due > node.now());
-        is_settled.then(|| node.machine().check(ask, node.now()))
+        is_settled.then(|| (node.machine().check(ask, node.now()), node.now()))
     }
 
     fn look_at(&mut self, node: usize) {

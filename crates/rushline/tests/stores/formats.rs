@@ -50,7 +50,8 @@ fn every_command_that_meets_a_newer_entry_says_upgrade() {
 #[test]
 fn a_running_node_stops_deciding_at_a_newer_entry_or_number() {
     let postgres = Postgres::start();
-    let harms: [(String, &dyn Fn(&Site)); 4] = [
+    type Harm<'a> = &'a dyn Fn(&Site);
+    let harms: [(String, Harm); 4] = [
         (String::new(), &|site| append(&*site.store(), "ledger", NEWER_ENTRIES[1])),
         (String::new(), &|site| append(&*site.store(), "ledger", NEWER_ENTRIES[5])),
         (String::new(), &|site| {

@@ -5,11 +5,14 @@ mod alerts;
 mod both;
 #[path = "../support/clock.rs"]
 mod clock;
+mod clocks;
 mod connecting;
+mod failovers;
 mod faults;
 mod formats;
 mod load;
 mod locks;
+mod losses;
 mod nodes;
 mod place;
 #[path = "../support/postgres.rs"]

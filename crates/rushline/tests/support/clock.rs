@@ -2,7 +2,7 @@
 //!
 //! Stands alone: include it with `#[path = "../support/clock.rs"] mod clock;`.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 
 use tempfile::TempDir;
 
@@ -11,6 +11,8 @@ pub struct Clock(TempDir);
 impl Clock {
     pub fn ahead_by(seconds: i64) -> Self {
         let clock = Self(tempfile::tempdir().unwrap());
+        // PostgreSQL may run as another user.
+        fs::set_permissions(&clock.0, fs::Permissions::from_mode(0o755)).unwrap();
         clock.set_ahead_by(seconds);
         clock
     }

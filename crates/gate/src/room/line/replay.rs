@@ -88,6 +88,12 @@ impl Line {
         }
     }
 
+    /// Takes `now` as the time of the last event, even if it is earlier. No time passes for anyone.
+    pub fn set_clock(&mut self, now: Time) {
+        (self.at, self.origin_disputed_at) = (now, self.origin_disputed_at.min(now));
+        self.awaits_draw |= self.rules.opens.is_some_and(|opens| time_of(opens) > now);
+    }
+
     fn advance(&mut self, at: Time) {
         let (place_clock, pass_clock) = self.clocks(at);
         if self.waiting() == 0 || self.awaits_draw {

@@ -3,15 +3,22 @@
 use std::{
     future::poll_fn,
     pin::pin,
-    sync::Arc,
-    task::Poll,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    task::{Poll, ready},
     time::{Duration, Instant},
 };
 
 use futures_util::{FutureExt, future::BoxFuture};
-use tokio::{runtime::Runtime, time::timeout};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    runtime::Runtime,
+    time::timeout,
+};
 use tokio_postgres::{
-    Client, Error,
+    AsyncMessage, Client, Connection, Error,
     error::{Severity, SqlState},
 };
 
@@ -35,6 +42,8 @@ struct Session {
     client: Client,
     /// Does the client's reading and writing. `None` once it has ended.
     wire: Option<BoxFuture<'static, Result<(), Error>>>,
+    /// Whether a commit's wait for a standby was cancelled. The commit still reports success.
+    is_unreplicated: Arc<AtomicBool>,
 }
 
 #[derive(Debug)]
@@ -75,6 +84,11 @@ impl Link {
         work: impl AsyncFnOnce(&Client) -> Result<T, Error>,
     ) -> Result<T, Fault> {
         let fault = match self.exchange(work) {
+            Ok(Ok(_))
+                if self.session.as_ref().is_some_and(|it| it.is_unreplicated.load(Relaxed)) =>
+            {
+                Fault::Lost("the wait for a standby was cancelled".into())
+            }
             Ok(Ok(done)) => return Ok(done),
             Ok(Err(error)) if leaves_the_session_fit(&error) => {
                 self.roll_back();
@@ -95,7 +109,8 @@ impl Link {
     }
 
     fn exchange<T>(&mut self, work: impl AsyncFnOnce(&Client) -> T) -> Result<T, Fault> {
-        let (Some(runtime), Some(Session { client, wire })) = (&self.runtime, &mut self.session)
+        let (Some(runtime), Some(Session { client, wire, .. })) =
+            (&self.runtime, &mut self.session)
         else {
             return Err(Fault::Lost("the connection was lost".into()));
         };
@@ -128,7 +143,7 @@ impl Link {
             let Some(runtime) = &self.runtime else { break };
             let reason = match runtime.block_on(attempt) {
                 Ok(Ok((client, wire))) => {
-                    self.session = Some(Session { client, wire: Some(wire.boxed()) });
+                    self.session = Some(Session::new(client, wire));
                     self.favourite = index;
                     return Ok(());
                 }
@@ -141,10 +156,34 @@ impl Link {
     }
 }
 
+impl Session {
+    fn new<S, T>(client: Client, mut connection: Connection<S, T>) -> Self
+    where
+        S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    {
+        let is_unreplicated = Arc::new(AtomicBool::new(false));
+        let flag = is_unreplicated.clone();
+        let wire = poll_fn(move |context| {
+            while let Some(message) = ready!(connection.poll_message(context)?) {
+                // The warning has no code of its own, and its words depend on the locale.
+                if let AsyncMessage::Notice(notice) = message
+                    && notice.parsed_severity() == Some(Severity::Warning)
+                    && notice.routine() == Some("SyncRepWaitForLSN")
+                {
+                    flag.store(true, Relaxed);
+                }
+            }
+            Poll::Ready(Ok(()))
+        });
+        Self { client, wire: Some(wire.boxed()), is_unreplicated }
+    }
+}
+
 impl Drop for Link {
     fn drop(&mut self) {
         // Says goodbye if that takes no waiting, which keeps the server's log quiet.
-        if let Some(Session { client, wire: Some(wire) }) = self.session.take() {
+        if let Some(Session { client, wire: Some(wire), .. }) = self.session.take() {
             drop(client);
             wire.now_or_never();
         }

@@ -21,10 +21,11 @@ use self::{
     turn::PostgresTurn,
 };
 use super::{
-    IfAbsent, Lane, Page, Store, StoreError, Turn,
+    HeadFile, IfAbsent, Lane, Page, Store, StoreError, Turn,
     batch::PARCEL,
     store::{signed, snapshot_id},
 };
+use crate::clock::Steady;
 
 pub struct Postgres {
     url: Arc<PostgresUrl>,
@@ -34,6 +35,8 @@ pub struct Postgres {
     side: lane::Shared,
     read_page: String,
     insert: String,
+    clock: Steady,
+    head_file: Option<HeadFile>,
 }
 
 /// The sequence number, id and number of parts of a stored snapshot.
@@ -46,7 +49,8 @@ impl Postgres {
         schema::prepare(&mut turns.hold()?.link(), &url.schema, if_absent)?;
         turns.start_pulse()?;
         let (read_page, insert) = (PageQuery::statement(&schema), PostgresTurn::statement(&schema));
-        Ok(Self { url, schema, turns, side, read_page, insert })
+        let (clock, head_file) = (Steady::new("the database"), url.head_file());
+        Ok(Self { url, schema, turns, side, read_page, insert, clock, head_file })
     }
 
     /// Runs a statement that is safe to run twice.
@@ -175,6 +179,14 @@ impl Store for Postgres {
     fn secrets(&self) -> Result<Vec<(String, [u8; 32])>, StoreError> {
         let query = format!("SELECT name, value FROM {}.secrets ORDER BY name", self.schema);
         self.look_up(&query, &[])?.iter().map(|row| Ok((row.try_get(0)?, bytes(row, 1)?))).collect()
+    }
+
+    fn clock(&self) -> Option<&Steady> {
+        Some(&self.clock)
+    }
+
+    fn head_file(&self) -> Option<&HeadFile> {
+        self.head_file.as_ref()
     }
 }
 

@@ -140,6 +140,19 @@ impl Turn for PostgresTurn<'_> {
         Ok(self.send(async |db| db.batch_execute(&update).await)?)
     }
 
+    /// A server that restarts, or ends a session that waits for a standby, shows commits that no
+    /// standby has. Only a later commit that wrote something waits for them too.
+    fn confirm(self: Box<Self>) -> Result<(), StoreError> {
+        let write = format!(
+            "INSERT INTO {0}.batches VALUES ('', pg_backend_pid(), 0, '', 0, '', '');
+             DELETE FROM {0}.batches WHERE journal = '' AND first_seq = pg_backend_pid(); COMMIT",
+            self.store.schema
+        );
+        let confirmed = self.send(async |db| db.batch_execute(&write).await);
+        self.held.link().turn_used_at = None;
+        Ok(confirmed?)
+    }
+
     fn commit(self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError> {
         let committed = self.send_most(batches).and_then(|last| {
             self.send(async |db| {

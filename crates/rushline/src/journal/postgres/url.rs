@@ -7,9 +7,13 @@ use std::{
 };
 
 use percent_encoding::percent_decode_str;
-use tokio_postgres::{Config, config::SslMode};
+use tokio_postgres::{
+    Config,
+    config::{SslMode, TargetSessionAttrs},
+};
 
 use super::tls::{Tls, Trust};
+use crate::journal::HeadFile;
 
 /// What stands in for a parameter that the URL leaves out.
 const VARIABLES: [(&str, &str); 9] = [
@@ -43,6 +47,8 @@ pub struct PostgresUrl {
     pub(super) hosts: Vec<Host>,
     pub(super) tls: Tls,
     pub(super) schema: String,
+    /// The configuration's folder.
+    folder: Option<PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -79,14 +85,23 @@ impl PostgresUrl {
             let host = if host.contains(':') { format!("[{host}]") } else { host };
             Host { name: format!("{host}:{port}"), config }
         });
-        Ok(Self { hosts: hosts.collect(), tls, schema })
+        Ok(Self { hosts: hosts.collect(), tls, schema, folder: None })
     }
 
     /// Takes the paths of certificates and keys as relative to `folder`.
     pub fn relative_to(mut self, folder: &Path) -> Self {
         let identity = self.tls.identity.iter_mut().flatten();
         self.tls.roots.iter_mut().chain(identity).for_each(|path| *path = folder.join(&*path));
-        self
+        Self { folder: Some(folder.into()), ..self }
+    }
+
+    /// Beside the configuration, and named after the place. A standby has none: it may lag.
+    pub(in crate::journal) fn head_file(&self) -> Option<HeadFile> {
+        let is_primary =
+            |host: &Host| host.config.get_target_session_attrs() == TargetSessionAttrs::ReadWrite;
+        let folder = self.folder.as_ref().filter(|_| self.hosts.iter().all(is_primary))?;
+        let place = hex::encode(&blake3::hash(self.to_string().as_bytes()).as_bytes()[..4]);
+        Some(HeadFile::at(folder.join(format!("rushline-{place}.head"))))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The embedded store: one SQLite file, which several processes on one machine can share.
 
+mod close;
 mod lock;
 mod open;
 
@@ -11,10 +12,10 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ffi, params};
 
 use self::lock::Writing;
 use super::{
-    Anchor, Batch, CommitError, Head, Lane, Page, Store, StoreError, Turn,
+    Anchor, Batch, CommitError, Head, HeadFile, Lane, Page, Store, StoreError, Turn,
     store::{check_format, signed, snapshot_id},
 };
-use crate::clock;
+use crate::clock::{self, Steady};
 
 /// Small enough that a turn hardly notices waiting for one.
 const SNAPSHOT_PART: usize = 256 * 1024;
@@ -28,6 +29,8 @@ pub struct Sqlite {
     /// SQLite's lock is not fair: a busy server would starve other processes. Whoever waits for
     /// it holds this file's lock meanwhile, which stops the server from taking it again first.
     turnstile: Option<File>,
+    /// `None` for a backup.
+    head_file: Option<HeadFile>,
 }
 
 struct SqliteTurn<'a> {
@@ -102,6 +105,18 @@ impl Store for Sqlite {
         let mut query = db.prepare("SELECT name, value FROM secrets ORDER BY name")?;
         Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
+
+    fn clock(&self) -> Option<&Steady> {
+        Some(&clock::LOCAL)
+    }
+
+    fn head_file(&self) -> Option<&HeadFile> {
+        self.head_file.as_ref()
+    }
+
+    fn checkpoint(&self) -> Result<(), StoreError> {
+        self.empty_log()
+    }
 }
 
 impl Turn for SqliteTurn<'_> {
@@ -147,7 +162,7 @@ fn read_page(db: &Connection, journal: &str, after: Seq, span: u64) -> Result<Pa
         .optional()
     };
     let last = last_up_to(Seq::MAX)?;
-    let (end, now) = (last.map_or(0, |last| last.head.seq), clock::now());
+    let (end, now) = (last.map_or(0, |last| last.head.seq), clock::unchecked());
     if last.is_none_or(|last| last.first_seq <= after) {
         return Ok(Page { anchor: last, batches: Vec::new(), end, now });
     }

@@ -3,25 +3,36 @@
 use std::{
     fs::{File, OpenOptions},
     os::unix::fs::OpenOptionsExt,
-    path::Path,
+    path::{Path, PathBuf},
     thread::sleep,
 };
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, OpenFlags};
+use rushline_ledger::Ledger;
+use rusqlite::{Connection, OpenFlags, config::DbConfig};
 
 use super::{
     Sqlite,
     lock::{LOCK_POLL, LOCK_POLLS, Passing},
 };
-use crate::journal::{FORMAT, IfAbsent, StoreError, store::check_format};
+use crate::journal::{
+    FORMAT, Head, HeadFile, IfAbsent, Lane, Loss, Machine, StoreError, store::check_format,
+};
 
 /// "Rush" in ASCII.
 const APPLICATION_ID: i32 = 0x5275_7368;
 
 impl Sqlite {
     pub fn open(path: &Path, if_absent: IfAbsent) -> Result<Self, StoreError> {
-        if !path.try_exists()? {
+        let head_file = Self::head_file_of(path);
+        let (known, exists) = (head_file.read(Ledger::JOURNAL), path.try_exists()?);
+        // SQLite deletes the log of an empty file as it opens it.
+        if let Some(loss) = Loss::of_everything(known)
+            && (!exists || path.metadata()?.len() == 0)
+        {
+            return Err(StoreError::Lost(loss));
+        }
+        if !exists {
             if if_absent == IfAbsent::Fail {
                 return Err(StoreError::Absent);
             }
@@ -30,12 +41,11 @@ impl Sqlite {
         }
         let mut store = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         let is_new = is_blank(&store.turns.lock())?;
+        store.refuse_if_shorter(known, is_new)?;
         if is_new && if_absent == IfAbsent::Fail {
             return Err(StoreError::Foreign);
         }
-        let mut turnstile = path.as_os_str().to_owned();
-        turnstile.push("-turn");
-        let turnstile = open_private(turnstile.as_ref())?;
+        let turnstile = open_private(&beside(path, "-turn"))?;
         // Changing the journal mode does not wait for SQLite's lock, so starters go one by one.
         let passing = Passing::through(Some(&turnstile), LOCK_POLL * LOCK_POLLS.unsigned_abs());
         store.turns.lock().execute_batch(
@@ -49,7 +59,7 @@ impl Sqlite {
             store.create_tables()?;
         }
         drop(passing);
-        store.turnstile = Some(turnstile);
+        (store.turnstile, store.head_file) = (Some(turnstile), Some(head_file));
         Ok(store)
     }
 
@@ -61,10 +71,21 @@ impl Sqlite {
         if is_blank { Err(StoreError::Foreign) } else { Ok(store) }
     }
 
-    /// Leaves everything in the one file, which can then be moved.
-    pub(in crate::journal) fn close(self) -> Result<(), StoreError> {
-        drop(self.side);
-        Ok(self.turns.into_inner().execute_batch("PRAGMA journal_mode = DELETE")?)
+    pub(in crate::journal) fn head_file_of(path: &Path) -> HeadFile {
+        HeadFile::at(beside(path, "-head"))
+    }
+
+    fn refuse_if_shorter(&self, known: Head, is_blank: bool) -> Result<(), StoreError> {
+        let loss = match is_blank {
+            true => Loss::of_everything(known),
+            false => Loss::find::<Ledger>(self, Lane::Side, known)?,
+        };
+        let Some(loss) = loss else { return Ok(()) };
+        // Closing would delete the log, from which the rest might still be recovered.
+        for db in [&self.turns, &self.side] {
+            db.lock().set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        }
+        Err(StoreError::Lost(loss))
     }
 
     fn connect(path: &Path, access: OpenFlags) -> Result<Self, StoreError> {
@@ -79,7 +100,7 @@ impl Sqlite {
             }))?;
             Ok(Mutex::new(db))
         };
-        Ok(Self { turns: connect()?, side: connect()?, turnstile: None })
+        Ok(Self { turns: connect()?, side: connect()?, turnstile: None, head_file: None })
     }
 
     fn create_tables(&self) -> Result<(), StoreError> {
@@ -92,6 +113,12 @@ impl Sqlite {
             Ok(())
         })
     }
+}
+
+fn beside(path: &Path, ending: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
 }
 
 fn open_private(path: &Path) -> std::io::Result<File> {

@@ -1,5 +1,7 @@
 //! The turn: lock, catch up, decide, commit.
 
+mod follow;
+
 use std::{
     sync::Arc,
     thread::sleep,
@@ -9,9 +11,10 @@ use std::{
 use rushline_ledger::Millis;
 
 use super::{
-    Batch, CommitError, FORMAT, Lane, Machine, Page, Store, StoreError, replica::Replica,
-    scan::PAGE_SPAN, snapshot, stats::Stats,
+    Batch, CommitError, FORMAT, Head, Machine, Store, StoreError, replica::Replica, snapshot,
+    stats::Stats,
 };
+use crate::clock;
 
 /// How often one turn starts again, after a replaced tail or a commit that was not stored.
 const ATTEMPTS: usize = 3;
@@ -27,6 +30,14 @@ pub struct Driver<M> {
     copy: Replica<M>,
     memory: Memory<M>,
     current_at: Option<Instant>,
+    /// The last entry known to have been stored. It outlasts any reload, and the head file keeps
+    /// it for the next process.
+    seen: Head,
+    /// What this process last wrote to the head file.
+    kept: Head,
+    /// Whether all that was read is as durable as a commit. See [`super::Turn::confirm`].
+    is_confirmed: bool,
+    is_ahead: bool,
     pub(super) stats: Stats,
 }
 
@@ -48,9 +59,6 @@ enum Memory<M> {
     Wary(Box<Replica<M>>),
 }
 
-/// The store's history is no longer the one that this process read.
-struct Diverged;
-
 impl<M: Machine> Driver<M> {
     pub fn open(store: Arc<dyn Store>) -> Result<Self, StoreError> {
         let mut driver = Self::unloaded(store, Stats::default());
@@ -59,7 +67,18 @@ impl<M: Machine> Driver<M> {
     }
 
     pub(super) fn unloaded(store: Arc<dyn Store>, stats: Stats) -> Self {
-        Self { store, copy: Replica::empty(), memory: Memory::Stale, current_at: None, stats }
+        let seen = store.head_file().map(|file| file.read(M::JOURNAL)).unwrap_or_default();
+        Self {
+            store,
+            copy: Replica::empty(),
+            memory: Memory::Stale,
+            current_at: None,
+            seen,
+            kept: seen,
+            is_confirmed: false,
+            is_ahead: false,
+            stats,
+        }
     }
 
     /// The state as of the last [`Self::catch_up`] or [`Self::write`] that succeeded.
@@ -68,7 +87,7 @@ impl<M: Machine> Driver<M> {
     }
 
     pub fn now(&self) -> Millis {
-        self.copy.now
+        self.copy.now()
     }
 
     pub fn store(&self) -> &Arc<dyn Store> {
@@ -87,44 +106,31 @@ impl<M: Machine> Driver<M> {
     /// Stores a snapshot of the present state, here and now.
     pub fn snapshot(&mut self) -> Result<(), StoreError> {
         self.catch_up()?;
-        let copy = Replica { snapshot: self.copy.head.seq, ..self.copy.clone() };
+        let mut copy = self.copy.clone();
+        copy.snapshot = copy.head.seq;
         snapshot::save(&*self.store, copy).map(drop)
-    }
-
-    /// Replays what other processes have appended, without taking the lock.
-    pub fn catch_up(&mut self) -> Result<(), StoreError> {
-        self.current_at = None;
-        for _ in 0..ATTEMPTS {
-            if matches!(self.memory, Memory::Stale) {
-                self.copy = Replica::from_snapshot(&*self.store)?;
-                self.memory = Memory::Sound;
-            }
-            loop {
-                let page =
-                    self.store.read(Lane::Turns, M::JOURNAL, self.copy.head.seq, PAGE_SPAN)?;
-                match self.follow(&page)? {
-                    Ok(()) if self.copy.head.seq >= page.end => {
-                        self.current_at = Some(Instant::now());
-                        return Ok(());
-                    }
-                    Ok(()) => {}
-                    Err(Diverged) => break,
-                }
-            }
-        }
-        Err(match M::KEEPS_HISTORY {
-            true => StoreError::missing_after(self.copy.head.seq),
-            false => StoreError::Forgotten(M::JOURNAL),
-        })
     }
 
     /// Takes a turn. Whatever `decide` does to the machine is durable once this succeeds.
     ///
     /// `decide` runs again, on the state without its first run, if that run was not stored.
-    pub fn write<R>(&mut self, mut decide: impl FnMut(&mut M, Millis) -> R) -> Result<R, Failure> {
+    pub fn write<R>(&mut self, decide: impl FnMut(&mut M, Millis) -> R) -> Result<R, Failure> {
+        self.take_turn(None, decide)
+    }
+
+    /// Sets the journal's time to the store's clock, even if that is earlier.
+    pub fn set_clock(&mut self, by: &str) -> Result<(), Failure> {
+        self.take_turn(Some(by), |_, _| ())
+    }
+
+    fn take_turn<R>(
+        &mut self,
+        clock_setter: Option<&str>,
+        mut decide: impl FnMut(&mut M, Millis) -> R,
+    ) -> Result<R, Failure> {
         let mut doubt = None;
         for _ in 0..ATTEMPTS {
-            match self.attempt(&mut decide) {
+            match self.attempt(clock_setter, &mut decide) {
                 Ok(Some(result)) => return Ok(result),
                 Ok(None) => {}
                 Err(Attempt::NotStored(error)) => doubt = Some(error),
@@ -142,26 +148,29 @@ impl<M: Machine> Driver<M> {
     /// `None` if the store's history was replaced, and nothing was decided.
     fn attempt<R>(
         &mut self,
+        clock_setter: Option<&str>,
         decide: impl FnOnce(&mut M, Millis) -> R,
     ) -> Result<Option<R>, Attempt> {
         if self.current_at.is_none_or(|at| at.elapsed() > CURRENT_FOR) {
             self.catch_up()?;
         }
         self.current_at = None;
-        let store = self.store.clone();
+        let (store, asked) = (self.store.clone(), clock::monotonic());
         let (mut turn, page) = store.lock(M::JOURNAL, self.copy.head.seq)?;
-        if self.follow(&page)?.is_err() {
+        if self.follow(&page, asked)?.is_err() {
             return Ok(None);
         }
 
         let memory = std::mem::replace(&mut self.memory, Memory::Stale);
         let is_old_format = self.copy.format < FORMAT;
-        let (result, batches) = match is_old_format {
-            true => self.copy.decide_in_new_format(decide)?,
-            false => self.copy.decide(decide)?,
-        };
+        let (result, batches) = self.copy.decide(clock_setter, decide)?;
         let Some(first) = batches.first() else {
-            (self.memory, self.current_at) = (memory, Some(Instant::now()));
+            self.memory = memory;
+            // The answer to a repeat rests on an entry that was only read.
+            if !self.is_confirmed {
+                turn.confirm()?;
+            }
+            (self.is_confirmed, self.current_at) = (true, Some(Instant::now()));
             return Ok(Some(result));
         };
 
@@ -185,8 +194,8 @@ impl<M: Machine> Driver<M> {
                 }
             }
         }
-        batches.iter().for_each(|batch| self.copy.pass(batch));
-        self.copy.format = FORMAT;
+        (self.seen, self.is_confirmed) = (self.copy.head, true);
+        self.keep_head();
         self.stats.seq.set(self.copy.head.seq as i64);
         self.memory = Memory::Sound;
         Ok(Some(result))
@@ -197,16 +206,18 @@ impl<M: Machine> Driver<M> {
     fn was_stored(&self, batch: &Batch) -> Result<bool, StoreError> {
         let started = Instant::now();
         loop {
-            match self.store.lock(M::JOURNAL, batch.first_seq - 1) {
-                Ok((_, page)) => {
-                    return match page.batches.first() {
-                        // The journal was cut behind a snapshot since, and the evidence with it.
-                        Some(next) if !M::KEEPS_HISTORY && next.first_seq > batch.first_seq => {
-                            Err(StoreError::Unavailable("its entries are no longer kept".into()))
-                        }
-                        next => Ok(next.is_some_and(|next| next.id == batch.id)),
-                    };
+            let found = self.store.lock(M::JOURNAL, batch.first_seq - 1);
+            let looked_up = match found.as_ref().map(|(_, page)| page.batches.first()) {
+                // The journal was cut behind a snapshot since, and the evidence with it.
+                Ok(Some(next)) if !M::KEEPS_HISTORY && next.first_seq > batch.first_seq => {
+                    return Err(StoreError::Unavailable("its entries are no longer kept".into()));
                 }
+                Ok(Some(next)) if next.id == batch.id => found.and_then(|(turn, _)| turn.confirm()),
+                Ok(_) => return Ok(false),
+                Err(error) => Err(error.clone()),
+            };
+            match looked_up {
+                Ok(()) => return Ok(true),
                 Err(error) if started.elapsed() > DOUBT_PATIENCE => return Err(error),
                 Err(_) => sleep(DOUBT_PAUSE),
             }
@@ -221,37 +232,6 @@ impl<M: Machine> Driver<M> {
         if self.catch_up().is_ok() {
             self.memory = Memory::Wary(Box::new(self.copy.clone()));
         }
-    }
-
-    fn follow(&mut self, page: &Page) -> Result<Result<(), Diverged>, StoreError> {
-        let head = self.copy.head;
-        let was_forgotten = !M::KEEPS_HISTORY
-            && page.anchor.is_none()
-            && page.end > head.seq
-            && page.batches.first().is_none_or(|next| next.first_seq > 1);
-        if was_forgotten || page.start() != head {
-            if !was_forgotten {
-                self.stats.replaced_tails.inc();
-                tracing::error!(
-                    journal = M::JOURNAL,
-                    seen = head.seq,
-                    stored = page.end,
-                    "the journal's tail was replaced, by a restore or a failover: \
-                     answers already given may be lost; reloading"
-                );
-            }
-            self.memory = Memory::Stale;
-            return Ok(Err(Diverged));
-        }
-        if page.batches.is_empty() && page.end > head.seq {
-            return Err(StoreError::missing_after(head.seq));
-        }
-        for batch in &page.batches {
-            self.copy.replay(batch)?;
-        }
-        self.copy.now = page.now.max(self.copy.head.at);
-        self.stats.seq.set(self.copy.head.seq as i64);
-        Ok(Ok(()))
     }
 }
 
