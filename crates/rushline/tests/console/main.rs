@@ -5,6 +5,7 @@ mod access;
 mod browser;
 mod editing;
 mod forms;
+mod keys;
 mod markup;
 mod room;
 #[path = "../support/mod.rs"]

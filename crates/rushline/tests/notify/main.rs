@@ -24,7 +24,7 @@ fn pottery_class(toml: &str, people: &[&str]) -> Site {
             assert!(ledger.ask(&Ask::apply("test", person, ["pottery"]), now).changed);
         }
     };
-    site.driver().write(apply).unwrap();
+    site.change(apply);
     site
 }
 

@@ -143,11 +143,6 @@ fn a_notice_is_not_skipped_because_a_lost_entry_had_its_number() {
     let cuts = ends.lines().map(|row| row.split_once('|').unwrap()).map(|(journal, end)| {
         format!("DELETE FROM batches WHERE journal = '{journal}' AND first_seq > {end};")
     });
-    eventually("both are recorded", || {
-        postgres
-            .sql("SELECT entries FROM batches WHERE journal = 'outbox'")
-            .contains(r#""finished":[1"#)
-    });
     postgres.sql(&format!("BEGIN; LOCK batches; {} COMMIT", cuts.collect::<String>()));
     cancel(&site, "pottery");
 

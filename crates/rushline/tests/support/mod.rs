@@ -15,7 +15,7 @@ use rushline::{
     config::Config,
     journal::{Batch, Driver, IfAbsent, Store},
 };
-use rushline_ledger::{CreditChoice, Credits, Edit, Item, Ledger};
+use rushline_ledger::{CreditChoice, Credits, Edit, Item, Ledger, Millis};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -143,15 +143,18 @@ impl Site {
     }
 
     pub fn edit(&self, edit: &Edit) {
+        self.change(|ledger, now| _ = ledger.edit("test", edit, now).unwrap());
+    }
+
+    pub fn change(&self, mut change: impl FnMut(&mut Ledger, Millis)) {
         let mut driver = self.driver();
         if std::env::var_os(UNDER_TEST).is_none() {
-            driver.write(|ledger, now| ledger.edit("test", edit, now)).unwrap().unwrap();
-            return;
+            return driver.write(change).unwrap();
         }
         // A turn would raise the format, and an older release would then fail every test for that.
         let mut ledger = driver.machine().clone();
         let (mut turn, page) = driver.store().lock("ledger", ledger.seq()).unwrap();
-        ledger.edit("test", edit, page.now).unwrap();
+        change(&mut ledger, page.now);
         turn.set_format(1).unwrap();
         turn.commit(&Batch::seal(page.start(), page.now, ledger.take_events()).unwrap()).unwrap();
     }
