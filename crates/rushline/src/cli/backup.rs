@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 use clap::Args;
 
-use super::{Context, context::say};
+use super::{Context, context::say, output::Output};
 use crate::{
     journal::{self, IfAbsent, Loss},
     notify::Notifier,
@@ -25,6 +25,10 @@ pub struct Restore {
 
 impl Backup {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
+        if !self.file.exists() {
+            // The name may be that of a side file, which the store is not using just now.
+            Output::new(&self.file, Some(&context.config()?.store))?;
+        }
         let entries = journal::back_up(&*context.store(IfAbsent::Fail)?, &self.file)?;
         Ok(say!("Backed up {entries} entries to {}.", self.file.display())?)
     }

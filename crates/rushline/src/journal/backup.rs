@@ -4,6 +4,7 @@ use std::{fs::File, path::Path};
 
 use anyhow::{Context, bail, ensure};
 use rushline_ledger::{Ledger, Seq};
+use tempfile::TempPath;
 
 use super::{
     CommitError, Failure, Head, IfAbsent, Lane, Machine, Mark, Scan, Sqlite, Store, batch::PARCEL,
@@ -21,8 +22,8 @@ pub fn back_up(store: &dyn Store, file: &Path) -> anyhow::Result<Seq> {
     let backup = Sqlite::open(&unfinished, IfAbsent::Create)?;
     let entries = copy(store, &backup)?;
     backup.close()?;
-    // Only a whole backup ever has the name.
-    std::fs::rename(unfinished, &file).with_context(cannot_write)?;
+    // Only a whole backup ever has the name, and it replaces none that took the name meanwhile.
+    TempPath::try_from_path(unfinished)?.persist_noclobber(&file).with_context(cannot_write)?;
     File::open(folder)?.sync_all()?;
     Ok(entries)
 }

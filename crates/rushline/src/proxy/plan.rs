@@ -44,7 +44,6 @@ pub struct SitePlan {
 #[derive(Clone, Debug)]
 pub struct OutboundPlan {
     pub listen: SocketAddr,
-    pub url: Url,
     pub target: Target,
     pub route: RoutePlan,
 }
@@ -93,11 +92,11 @@ impl Plan {
             );
         }
         let mut addresses = HashSet::new();
-        for OutboundPlan { listen, url, target, .. } in &plan.outbound {
+        for OutboundPlan { listen, target, .. } in &plan.outbound {
             ensure!(addresses.insert(listen), "two outbound services listen on {listen}");
             ensure!(
                 !target.is_at(*listen),
-                "{url} is the address that its `[[outbound]]` listens on"
+                "an outbound `url` leads to {listen}, the address that its `[[outbound]]` listens on"
             );
         }
         Ok(plan)
@@ -166,7 +165,6 @@ impl OutboundPlan {
         };
         Ok(Self {
             listen: outbound.listen,
-            url: outbound.url.clone(),
             target: Target::new(&outbound.url.0, outbound.ca.as_deref(), false),
             route: RoutePlan::of(config, &route)
                 .with_context(|| format!("outbound `{}`", route.name))?,

@@ -90,8 +90,10 @@ impl fmt::Display for Plan {
             }
         }
         self.outbound.iter().try_for_each(|outbound| {
-            let (route, listen, url) = (&outbound.route, outbound.listen, &outbound.url);
-            write!(out, "outbound {}, from {listen} to {url}\n{route}", route.name)
+            // The URL's path can hold a token.
+            let (route, listen, host) =
+                (&outbound.route, outbound.listen, &outbound.target.authority);
+            write!(out, "outbound {}, from {listen} to {host}\n{route}", route.name)
         })
     }
 }

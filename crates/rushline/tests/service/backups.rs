@@ -94,3 +94,10 @@ fn a_store_that_cannot_be_trusted_is_refused_by_name_and_left_as_it_is() {
         );
     }
 }
+
+#[test]
+fn a_backup_does_not_take_the_name_of_a_side_file() {
+    let site = Site::new();
+    site.key("viewer");
+    assert!(site.fails(&["backup", "rushline.db-journal"]).contains("part of the store"));
+}

@@ -5,12 +5,13 @@ use rustix::process::Signal;
 use crate::support::{Client, Site, eventually};
 
 /// Each secret below holds one of these.
-const SECRETS: [&str; 2] = ["hunter2", "8675309"];
+const SECRETS: [&str; 3] = ["hunter2", "8675309", "secretpart"];
 
 /// A faulty file, the line to be named, and words of the cause.
 const FAULTY: &[(&str, usize, &str)] = &[
     ("store = 'postgres://app:hunter2@db:port/reg'", 1, "a port is a number"),
     ("store = 'postgres://app:hunter2@db/reg?sslmode=yes'", 1, "`sslmode` is"),
+    ("store = 'postgres://app:12?secretpart=x@db/reg'", 1, "write ? as %3F"),
     ("store = 'mysql://app:hunter2@db/reg'", 1, "postgres://"),
     ("store = 'host=db password=hunter2'", 1, "postgres://"),
     ("store = 'postgres//app:hunter2@db/reg'", 1, "out of place"),
@@ -141,7 +142,8 @@ fn a_sound_configuration_shows_no_secret_in_check_the_log_or_the_console() {
     let site = Site::configured(
         "public_url = 'http://127.0.0.1'\n\
          mail = { url = 'smtp://app:hunter2@127.0.0.1', from = 'desk@example.edu' }\n\
-         webhook = [{ url = 'http://127.0.0.1/hunter2?key=hunter2', secret = 'hunter2' }]",
+         webhook = [{ url = 'http://127.0.0.1/hunter2?key=hunter2', secret = 'hunter2' }]\n\
+         outbound = [{ name = 'bot', listen = '127.0.0.1:0', url = 'http://127.0.0.1:1/hunter2', limit = 1 }]",
     );
     let checked = site.ok(&["check"]);
     let mut verbose = site.command(&["serve"]);

@@ -64,6 +64,15 @@ struct Parameters(BTreeMap<String, String>);
 impl PostgresUrl {
     /// `rest` is what follows `postgres://`.
     pub fn parse(rest: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
+        // What looks like a parameter may then be the end of a password, and must not be named.
+        let may_split_password = rest.split_once('?').is_some_and(|(_, query)| query.contains('@'));
+        Self::read(rest, variable).map_err(|mistake| match may_split_password {
+            true => format!("the URL cannot be read; {ENCODE}, and elsewhere @ as %40"),
+            false => mistake,
+        })
+    }
+
+    fn read(rest: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
         let mut given = Parameters::split(rest)?;
         for (key, name) in VARIABLES {
             given.fill(key, &variable(name).unwrap_or_default());
