@@ -7,7 +7,7 @@ use http::{Request, Response};
 use http_body::Body as _;
 use tokio::time::{Instant, timeout_at};
 
-use super::pool::{Lane, Slot};
+use super::pool::{Partition, Slot};
 use super::{Settings, relay};
 use crate::body::Body;
 use crate::call::{Call, Outlive, detach};
@@ -27,7 +27,7 @@ pub(super) async fn guard<N: Next>(
     mut request: Request<Body>,
     next: N,
 ) -> Answer<N::Error> {
-    let Settings { lane, queue_timeout, meter, .. } = &*settings;
+    let Settings { partition, queue_timeout, meter, .. } = &*settings;
     let format = Format::of(request.headers());
     let (call, _interest) = Call::of(&mut request);
     // A gRPC client may send no more until it has been answered.
@@ -37,7 +37,8 @@ pub(super) async fn guard<N: Next>(
     {
         return Ok(meter.refuse(refusal, format));
     }
-    let slot = match Slot::acquire(Arc::clone(lane), Some(&call), *queue_timeout, meter).await {
+    let slot = match Slot::acquire(Arc::clone(partition), Some(&call), *queue_timeout, meter).await
+    {
         Ok(slot) => slot,
         Err(refusal) => return Ok(refusal.response(format)),
     };
@@ -51,7 +52,7 @@ pub(super) async fn guard<N: Next>(
 
 /// A running call's hold on its slot.
 pub(super) struct Held {
-    slot: Slot<Arc<Lane>>,
+    slot: Slot<Arc<Partition>>,
     call: Arc<Call>,
     format: Format,
     is_form: bool,
@@ -141,7 +142,7 @@ impl Held {
         while meter.observe && self.call.is_wanted() {
             tokio::time::sleep(*give_up).await;
         }
-        Box::pin(self.slot.lane.take_back(*give_up)).await;
+        Box::pin(self.slot.partition.take_back(*give_up)).await;
     }
 
     /// Keeps the slot for a call that has timed out, until it ends.
@@ -165,12 +166,12 @@ impl Held {
 
     /// Frees the slot if the response is complete, and otherwise has it freed when it is.
     fn finish(self, mut response: Response<Body>) -> Response<Body> {
-        let lane = &self.slot.lane;
+        let partition = &self.slot.partition;
         if !is_outage(response.status()) && response.extensions().get::<Refusal>().is_none() {
-            lane.note_answer();
+            partition.note_answer();
         }
         if is_open_ended(&response) {
-            let Some(stream) = lane.stream_slot(self.settings.meter.observe) else {
+            let Some(stream) = partition.stream_slot(self.settings.meter.observe) else {
                 return Refusal::Busy.response(self.format);
             };
             if response.status().is_informational() {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use http::Request;
 use tokio::time::{Instant, timeout_at};
 
-use self::pool::{Lane, Slot};
+use self::pool::{Partition, Slot};
 pub use self::pool::{Pool, StreamSlot};
 use self::slots::Outlook;
 use crate::body::Body;
@@ -57,7 +57,7 @@ pub struct Bulkhead(Arc<Settings>);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
-    lane: Arc<Lane>,
+    partition: Arc<Partition>,
     queue_timeout: Duration,
     timeout: Option<Duration>,
     cancel_at_timeout: bool,
@@ -73,10 +73,10 @@ impl Bulkhead {
         Pool::new(usize::MAX).bulkhead(limit)
     }
 
-    fn of(lane: Lane) -> Self {
+    fn of(partition: Partition) -> Self {
         Self(Arc::new(Settings {
-            meter: Meter { counters: Arc::clone(&lane.counters), observe: false },
-            lane: Arc::new(lane),
+            meter: Meter { counters: Arc::clone(&partition.counters), observe: false },
+            partition: Arc::new(partition),
             queue_timeout: Duration::from_secs(60),
             timeout: None,
             cancel_at_timeout: false,
@@ -88,16 +88,16 @@ impl Bulkhead {
     /// Changes the limit, for every clone. Calls that hold a slot keep it.
     #[must_use]
     pub fn limit(self, limit: usize) -> Self {
-        let Lane { pool, id, .. } = &*self.0.lane;
-        pool.change(|slots| slots.lanes[*id].limit = limit);
+        let Partition { pool, id, .. } = &*self.0.partition;
+        pool.change(|slots| slots.partitions[*id].limit = limit);
         self
     }
 
     /// Lets `length` calls wait for a slot, first in, first out. This too is for every clone.
     #[must_use]
     pub fn queue(self, length: usize) -> Self {
-        let Lane { pool, id, .. } = &*self.0.lane;
-        pool.change(|slots| slots.lanes[*id].queue = length);
+        let Partition { pool, id, .. } = &*self.0.partition;
+        pool.change(|slots| slots.partitions[*id].queue = length);
         self
     }
 
@@ -133,8 +133,8 @@ impl Bulkhead {
     /// `work` may borrow, so unlike a request behind the layer it cannot outlive its caller: it is
     /// dropped at the timeout, or with this future. To have it finish anyway, spawn the whole call.
     pub async fn run<F: IntoFuture>(&self, work: F) -> Result<F::Output, Refusal> {
-        let Settings { lane, queue_timeout, timeout, meter, .. } = &*self.0;
-        let _slot = Slot::acquire(&**lane, None, *queue_timeout, meter).await?;
+        let Settings { partition, queue_timeout, timeout, meter, .. } = &*self.0;
+        let _slot = Slot::acquire(&**partition, None, *queue_timeout, meter).await?;
         meter.counters.calls.up();
         let began = Instant::now();
         let output = match *timeout {
@@ -150,19 +150,19 @@ impl Bulkhead {
 
     /// Whether a new call would be refused now.
     pub fn is_full(&self) -> bool {
-        let Lane { pool, id, .. } = &*self.0.lane;
+        let Partition { pool, id, .. } = &*self.0.partition;
         pool.read(|slots| slots.outlook(*id, None) == Outlook::Refuse)
     }
 
     /// The counters.
     pub fn stats(&self) -> Stats {
-        let Lane { pool, id, counters, .. } = &*self.0.lane;
+        let Partition { pool, id, counters, .. } = &*self.0.partition;
         pool.read(|slots| {
-            let lane = &slots.lanes[*id];
+            let partition = &slots.partitions[*id];
             Stats {
-                running: lane.running as u64,
-                queued: lane.queued() as u64,
-                peak: lane.peak as u64,
+                running: partition.running as u64,
+                queued: partition.queued() as u64,
+                peak: partition.peak as u64,
                 ..counters.stats()
             }
         })

@@ -11,7 +11,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Bulkhead;
-use super::slots::{LaneId, Outlook, Slots, Ticket};
+use super::slots::{Outlook, PartitionId, Slots, Ticket};
 use crate::call::Call;
 use crate::clock::after;
 use crate::refusal::Refusal;
@@ -74,7 +74,14 @@ impl Pool {
     pub fn bulkhead(&self, limit: usize) -> Bulkhead {
         let id = self.0.slots.lock().add_lane(limit);
         let (counters, overdue, answered, next_take_back) = Default::default();
-        Bulkhead::of(Lane { pool: self.clone(), id, counters, overdue, answered, next_take_back })
+        Bulkhead::of(Partition {
+            pool: self.clone(),
+            id,
+            counters,
+            overdue,
+            answered,
+            next_take_back,
+        })
     }
 
     /// How many slots are held now, in all of its bulkheads.
@@ -100,22 +107,22 @@ fn wake(waiter: Wake) {
 
 /// One bulkhead's part of a pool.
 #[derive(Debug)]
-pub(super) struct Lane {
+pub(super) struct Partition {
     pub pool: Pool,
-    pub id: LaneId,
+    pub id: PartitionId,
     pub counters: Arc<Counters>,
     overdue: AtomicUsize,
     answered: Notify,
     next_take_back: Mutex<Option<Instant>>,
 }
 
-impl Drop for Lane {
+impl Drop for Partition {
     fn drop(&mut self) {
-        self.pool.0.slots.lock().lanes[self.id].in_use = false;
+        self.pool.0.slots.lock().partitions[self.id].in_use = false;
     }
 }
 
-impl Lane {
+impl Partition {
     /// The service answered, so the calls that it has long been silent on are lost, not slow.
     pub(super) fn note_answer(&self) {
         if self.overdue.load(Relaxed) > 0 {
@@ -174,7 +181,7 @@ pub struct StreamSlot {
 }
 
 #[derive(Debug)]
-struct StreamPlace(Arc<Lane>);
+struct StreamPlace(Arc<Partition>);
 
 impl Drop for StreamPlace {
     fn drop(&mut self) {
@@ -184,15 +191,15 @@ impl Drop for StreamPlace {
 }
 
 /// A slot, or a place in the queue for one. Dropping it gives back either.
-pub(super) struct Slot<L: Deref<Target = Lane>> {
-    pub lane: L,
+pub(super) struct Slot<L: Deref<Target = Partition>> {
+    pub partition: L,
     session: Option<Visitor>,
     ticket: Option<Ticket>,
 }
 
-impl<L: Deref<Target = Lane>> Drop for Slot<L> {
+impl<L: Deref<Target = Partition>> Drop for Slot<L> {
     fn drop(&mut self) {
-        let Lane { pool, id, .. } = &*self.lane;
+        let Partition { pool, id, .. } = &*self.partition;
         pool.0.slots.lock().leave(*id, self.session.as_ref(), self.ticket, wake);
     }
 }
@@ -200,18 +207,18 @@ impl<L: Deref<Target = Lane>> Drop for Slot<L> {
 /// A slot, which is not to be used before its grant arrives, if it has one.
 type Entered<L> = (Slot<L>, Option<oneshot::Receiver<()>>);
 
-impl<L: Deref<Target = Lane> + Clone> Slot<L> {
+impl<L: Deref<Target = Partition> + Clone> Slot<L> {
     pub(super) async fn acquire(
-        lane: L,
+        partition: L,
         call: Option<&Call>,
         patience: Duration,
         meter: &Meter,
     ) -> Result<Self, Refusal> {
         let session = call.and_then(|call| call.visitor.clone()).filter(Visitor::is_session);
         if meter.observe {
-            return Ok(Self::observe(lane, session));
+            return Ok(Self::observe(partition, session));
         }
-        let slot = match Self::enter(lane, session, None) {
+        let slot = match Self::enter(partition, session, None) {
             Some((slot, None)) => return Ok(slot),
             // Boxed, so that the calls that do not wait carry no room for it.
             Some(waiting) => Box::pin(timeout(patience, Self::wait(waiting, call))).await.ok(),
@@ -224,47 +231,52 @@ impl<L: Deref<Target = Lane> + Clone> Slot<L> {
         })
     }
 
-    fn enter(lane: L, session: Option<Visitor>, earlier: Option<Ticket>) -> Option<Entered<L>> {
-        let mut slots = lane.pool.0.slots.lock();
-        let (ticket, grant) = match slots.outlook(lane.id, session.as_ref()) {
+    fn enter(
+        partition: L,
+        session: Option<Visitor>,
+        earlier: Option<Ticket>,
+    ) -> Option<Entered<L>> {
+        let mut slots = partition.pool.0.slots.lock();
+        let (ticket, grant) = match slots.outlook(partition.id, session.as_ref()) {
             Outlook::Run => {
-                slots.start(lane.id, session.as_ref());
+                slots.start(partition.id, session.as_ref());
                 (None, None)
             }
             Outlook::Refuse if earlier.is_none() => return None,
             Outlook::Wait | Outlook::Refuse => {
                 let (wake, grant) = oneshot::channel();
-                (Some(slots.wait(lane.id, session.as_ref(), earlier, wake)), Some(grant))
+                (Some(slots.wait(partition.id, session.as_ref(), earlier, wake)), Some(grant))
             }
         };
         drop(slots);
-        Some((Self { lane, session, ticket }, grant))
+        Some((Self { partition, session, ticket }, grant))
     }
 
     async fn wait((mut slot, mut grant): Entered<L>, call: Option<&Call>) -> Option<Self> {
-        slot.lane.counters.waited.up();
+        slot.partition.counters.waited.up();
         call.inspect(|call| call.set_queued(true));
         while let Some(granted) = grant {
             granted.await.ok()?;
             let Some(call) = call.filter(|call| !call.is_wanted()) else { break };
             // Its client has left. Others go first, and a repeat can still take up its place.
-            let (lane, session, ticket) = (slot.lane.clone(), slot.session.clone(), slot.ticket);
+            let (partition, session, ticket) =
+                (slot.partition.clone(), slot.session.clone(), slot.ticket);
             drop(slot);
             call.wanted().await;
-            (slot, grant) = Self::enter(lane, session, ticket)?;
+            (slot, grant) = Self::enter(partition, session, ticket)?;
         }
         Some(slot)
     }
 
-    fn observe(lane: L, session: Option<Visitor>) -> Self {
-        let mut slots = lane.pool.0.slots.lock();
-        match slots.outlook_if_enforced(lane.id, session.as_ref()) {
+    fn observe(partition: L, session: Option<Visitor>) -> Self {
+        let mut slots = partition.pool.0.slots.lock();
+        match slots.outlook_if_enforced(partition.id, session.as_ref()) {
             Outlook::Run => {}
-            Outlook::Wait => lane.counters.waited.up(),
-            Outlook::Refuse => lane.counters.refused.up(),
+            Outlook::Wait => partition.counters.waited.up(),
+            Outlook::Refuse => partition.counters.refused.up(),
         }
-        slots.start(lane.id, session.as_ref());
+        slots.start(partition.id, session.as_ref());
         drop(slots);
-        Self { lane, session, ticket: None }
+        Self { partition, session, ticket: None }
     }
 }

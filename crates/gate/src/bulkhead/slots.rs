@@ -13,7 +13,7 @@ use crate::visitor::Visitor;
 const WAITING_PER_SESSION: usize = 256;
 const MOST_PARKED: usize = 65_536;
 
-pub(super) type LaneId = usize;
+pub(super) type PartitionId = usize;
 /// A place in arrival order.
 pub(super) type Ticket = u64;
 
@@ -23,7 +23,7 @@ pub(super) struct Slots<W> {
     pub limit: usize,
     pub per_session: usize,
     pub running: usize,
-    pub lanes: Vec<Lane<W>>,
+    pub partitions: Vec<Partition<W>>,
     sessions: HashMap<Visitor, Session>,
     waiting: usize,
     /// Numbers tickets and grants.
@@ -31,12 +31,12 @@ pub(super) struct Slots<W> {
 }
 
 #[derive(Debug)]
-pub(super) struct Lane<W> {
+pub(super) struct Partition<W> {
     pub limit: usize,
     pub queue: usize,
     pub running: usize,
     pub peak: usize,
-    /// Cleared when the lane's bulkhead is gone, so that its place can be reused.
+    /// Cleared when the partition's bulkhead is gone, so that its place can be reused.
     pub in_use: bool,
     line: BTreeMap<Ticket, Waiter<W>>,
     /// Those who wait only for their own session, and so hold up nobody else.
@@ -54,7 +54,7 @@ struct Waiter<W> {
 struct Session {
     running: usize,
     waiting: usize,
-    parked: Vec<(LaneId, Ticket)>,
+    parked: Vec<(PartitionId, Ticket)>,
 }
 
 /// What a new call would meet.
@@ -65,7 +65,7 @@ pub(super) enum Outlook {
     Refuse,
 }
 
-impl<W> Lane<W> {
+impl<W> Partition<W> {
     pub(super) fn queued(&self) -> usize {
         self.line.len() + self.parked.len()
     }
@@ -77,16 +77,16 @@ impl<W> Slots<W> {
             limit,
             per_session: usize::MAX,
             running: 0,
-            lanes: Vec::new(),
+            partitions: Vec::new(),
             sessions: HashMap::default(),
             waiting: 0,
             sequence: 0,
         }
     }
 
-    pub(super) fn add_lane(&mut self, limit: usize) -> LaneId {
+    pub(super) fn add_lane(&mut self, limit: usize) -> PartitionId {
         let (line, parked) = Default::default();
-        let lane = Lane {
+        let partition = Partition {
             limit,
             queue: 0,
             running: 0,
@@ -96,23 +96,23 @@ impl<W> Slots<W> {
             parked,
             last_grant: 0,
         };
-        if let Some(id) = self.lanes.iter().position(|lane| !lane.in_use) {
-            self.lanes[id] = lane;
+        if let Some(id) = self.partitions.iter().position(|partition| !partition.in_use) {
+            self.partitions[id] = partition;
             return id;
         }
-        self.lanes.push(lane);
-        self.lanes.len() - 1
+        self.partitions.push(partition);
+        self.partitions.len() - 1
     }
 
-    pub(super) fn outlook(&self, id: LaneId, session: Option<&Visitor>) -> Outlook {
-        let lane = &self.lanes[id];
+    pub(super) fn outlook(&self, id: PartitionId, session: Option<&Visitor>) -> Outlook {
+        let partition = &self.partitions[id];
         let session = session.and_then(|session| self.sessions.get(session));
         let may_wait = if session.is_some_and(|session| session.running >= self.per_session) {
             self.waiting < MOST_PARKED
-        } else if lane.running < lane.limit && self.running < self.limit {
+        } else if partition.running < partition.limit && self.running < self.limit {
             return Outlook::Run;
         } else {
-            lane.line.len() < lane.queue
+            partition.line.len() < partition.queue
         };
         if may_wait && session.is_none_or(|session| session.waiting < WAITING_PER_SESSION) {
             Outlook::Wait
@@ -122,23 +122,30 @@ impl<W> Slots<W> {
     }
 
     /// The outlook where nobody is held back: those over a limit stand for its queue.
-    pub(super) fn outlook_if_enforced(&self, id: LaneId, session: Option<&Visitor>) -> Outlook {
-        let lane = &self.lanes[id];
-        let over = lane.running.checked_sub(lane.limit).max(self.running.checked_sub(self.limit));
+    pub(super) fn outlook_if_enforced(
+        &self,
+        id: PartitionId,
+        session: Option<&Visitor>,
+    ) -> Outlook {
+        let partition = &self.partitions[id];
+        let over = partition
+            .running
+            .checked_sub(partition.limit)
+            .max(self.running.checked_sub(self.limit));
         match over {
-            Some(over) if over >= lane.queue => Outlook::Refuse,
+            Some(over) if over >= partition.queue => Outlook::Refuse,
             _ => self.outlook(id, session),
         }
     }
 
     /// Takes a slot, whatever the limits.
-    pub(super) fn start(&mut self, id: LaneId, session: Option<&Visitor>) {
-        let lane = &mut self.lanes[id];
+    pub(super) fn start(&mut self, id: PartitionId, session: Option<&Visitor>) {
+        let partition = &mut self.partitions[id];
         self.running += 1;
         self.sequence += 1;
-        lane.running += 1;
-        lane.peak = lane.peak.max(lane.running);
-        lane.last_grant = self.sequence;
+        partition.running += 1;
+        partition.peak = partition.peak.max(partition.running);
+        partition.last_grant = self.sequence;
         if let Some(session) = session {
             self.sessions.entry(session.clone()).or_default().running += 1;
         }
@@ -147,7 +154,7 @@ impl<W> Slots<W> {
     /// Joins the queue of a call that cannot run: at the back, or at an `earlier` ticket's place.
     pub(super) fn wait(
         &mut self,
-        id: LaneId,
+        id: PartitionId,
         session: Option<&Visitor>,
         earlier: Option<Ticket>,
         wake: W,
@@ -160,7 +167,7 @@ impl<W> Slots<W> {
         }
         let waiter = Waiter { session: session.cloned(), wake };
         if let Some(waiter) = self.park_if_session_is_full(id, ticket, waiter) {
-            self.lanes[id].line.insert(ticket, waiter);
+            self.partitions[id].line.insert(ticket, waiter);
         }
         ticket
     }
@@ -168,18 +175,19 @@ impl<W> Slots<W> {
     /// Gives up a place in the queue or, if there is none under `ticket`, a slot.
     pub(super) fn leave(
         &mut self,
-        id: LaneId,
+        id: PartitionId,
         session: Option<&Visitor>,
         ticket: Option<Ticket>,
         wake: impl FnMut(W),
     ) {
-        let lane = &mut self.lanes[id];
-        let was_waiting = ticket
-            .is_some_and(|at| lane.line.remove(&at).or_else(|| lane.parked.remove(&at)).is_some());
+        let partition = &mut self.partitions[id];
+        let was_waiting = ticket.is_some_and(|at| {
+            partition.line.remove(&at).or_else(|| partition.parked.remove(&at)).is_some()
+        });
         if was_waiting {
             self.waiting -= 1;
         } else {
-            lane.running -= 1;
+            partition.running -= 1;
             self.running -= 1;
         }
         if let Some(Entry::Occupied(mut entry)) = session.map(|s| self.sessions.entry(s.clone())) {
@@ -188,7 +196,7 @@ impl<W> Slots<W> {
             if was_waiting {
                 session.parked.retain(|&(_, parked)| Some(parked) != ticket);
             } else {
-                unpark(session, &mut self.lanes);
+                unpark(session, &mut self.partitions);
             }
             if session.running + session.waiting == 0 {
                 entry.remove();
@@ -199,7 +207,7 @@ impl<W> Slots<W> {
 
     /// Lets in whoever the limits allow after they have been changed.
     pub(super) fn reconsider(&mut self, wake: impl FnMut(W)) {
-        self.sessions.values_mut().for_each(|session| unpark(session, &mut self.lanes));
+        self.sessions.values_mut().for_each(|session| unpark(session, &mut self.partitions));
         self.grant(wake);
     }
 
@@ -207,7 +215,7 @@ impl<W> Slots<W> {
         while self.waiting > 0
             && self.running < self.limit
             && let Some(id) = self.neediest_lane()
-            && let Some((ticket, waiter)) = self.lanes[id].line.pop_first()
+            && let Some((ticket, waiter)) = self.partitions[id].line.pop_first()
         {
             let Some(waiter) = self.park_if_session_is_full(id, ticket, waiter) else { continue };
             self.waiting -= 1;
@@ -219,24 +227,26 @@ impl<W> Slots<W> {
         }
     }
 
-    /// The lane that holds the fewest slots goes first, so a slow one cannot collect them all.
-    fn neediest_lane(&self) -> Option<LaneId> {
-        (self.lanes.iter().enumerate())
-            .filter(|(_, lane)| !lane.line.is_empty() && lane.running < lane.limit)
-            .min_by_key(|(_, lane)| (lane.running, lane.last_grant))
+    /// The partition that holds the fewest slots goes first, so a slow one cannot collect them all.
+    fn neediest_lane(&self) -> Option<PartitionId> {
+        (self.partitions.iter().enumerate())
+            .filter(|(_, partition)| {
+                !partition.line.is_empty() && partition.running < partition.limit
+            })
+            .min_by_key(|(_, partition)| (partition.running, partition.last_grant))
             .map(|(id, _)| id)
     }
 
     fn park_if_session_is_full(
         &mut self,
-        id: LaneId,
+        id: PartitionId,
         ticket: Ticket,
         waiter: Waiter<W>,
     ) -> Option<Waiter<W>> {
         match waiter.session.as_ref().and_then(|session| self.sessions.get_mut(session)) {
             Some(session) if session.running >= self.per_session => {
                 session.parked.push((id, ticket));
-                self.lanes[id].parked.insert(ticket, waiter);
+                self.partitions[id].parked.insert(ticket, waiter);
                 None
             }
             _ => Some(waiter),
@@ -244,10 +254,10 @@ impl<W> Slots<W> {
     }
 }
 
-fn unpark<W>(session: &mut Session, lanes: &mut [Lane<W>]) {
+fn unpark<W>(session: &mut Session, partitions: &mut [Partition<W>]) {
     for (id, ticket) in session.parked.drain(..) {
-        let lane = &mut lanes[id];
-        lane.line.extend(lane.parked.remove_entry(&ticket));
+        let partition = &mut partitions[id];
+        partition.line.extend(partition.parked.remove_entry(&ticket));
     }
 }
 
@@ -258,7 +268,7 @@ mod tests {
     use super::*;
 
     struct Caller {
-        lane: LaneId,
+        partition: PartitionId,
         session: Option<Visitor>,
         ticket: Option<Ticket>,
         name: usize,
@@ -289,46 +299,46 @@ mod tests {
             slots.per_session = 2;
             for limit in LIMITS {
                 let id = slots.add_lane(limit);
-                slots.lanes[id].queue = 8;
+                slots.partitions[id].queue = 8;
             }
             let mut callers: Vec<Caller> = Vec::new();
             let held = |callers: &[Caller], by: &dyn Fn(&Caller) -> bool| {
                 callers.iter().filter(|caller| caller.running && by(caller)).count()
             };
-            for (name, (action, lane, session, pick)) in steps.into_iter().enumerate() {
+            for (name, (action, partition, session, pick)) in steps.into_iter().enumerate() {
                 if action < 3 {
                     let session = (session > 0).then(|| Visitor::new(session));
-                    let ticket = match slots.outlook(lane, session.as_ref()) {
+                    let ticket = match slots.outlook(partition, session.as_ref()) {
                         Outlook::Refuse => continue,
-                        Outlook::Wait => Some(slots.wait(lane, session.as_ref(), None, name)),
+                        Outlook::Wait => Some(slots.wait(partition, session.as_ref(), None, name)),
                         Outlook::Run => {
-                            slots.start(lane, session.as_ref());
+                            slots.start(partition, session.as_ref());
                             None
                         }
                     };
-                    callers.push(Caller { lane, session, ticket, name, running: ticket.is_none() });
+                    callers.push(Caller { partition, session, ticket, name, running: ticket.is_none() });
                 } else if !callers.is_empty() {
                     let gone = callers.remove(pick % callers.len());
-                    slots.leave(gone.lane, gone.session.as_ref(), gone.ticket, |name| {
+                    slots.leave(gone.partition, gone.session.as_ref(), gone.ticket, |name| {
                         callers.iter_mut().find(|c| c.name == name).unwrap().running = true;
                     });
                 }
                 let total = held(&callers, &|_| true);
                 prop_assert!(total <= 6 && total == slots.running);
                 for (at, caller) in callers.iter().enumerate() {
-                    let in_lane = held(&callers, &|other| other.lane == caller.lane);
+                    let in_lane = held(&callers, &|other| other.partition == caller.partition);
                     let in_session =
                         held(&callers, &|other| other.session.is_some() && other.session == caller.session);
-                    prop_assert!(in_lane <= LIMITS[caller.lane] && in_session <= 2);
+                    prop_assert!(in_lane <= LIMITS[caller.partition] && in_session <= 2);
                     if !caller.running {
-                        prop_assert!(total == 6 || in_lane == LIMITS[caller.lane] || in_session == 2);
-                        let overtaken = held(&callers[at..], &|later| later.lane == caller.lane) > 0;
+                        prop_assert!(total == 6 || in_lane == LIMITS[caller.partition] || in_session == 2);
+                        let overtaken = held(&callers[at..], &|later| later.partition == caller.partition) > 0;
                         prop_assert!(!overtaken || caller.session.is_some());
                     }
                 }
             }
             for gone in callers {
-                slots.leave(gone.lane, gone.session.as_ref(), gone.ticket, |_| ());
+                slots.leave(gone.partition, gone.session.as_ref(), gone.ticket, |_| ());
             }
             prop_assert_eq!((slots.running, slots.waiting, slots.sessions.len()), (0, 0, 0));
         }

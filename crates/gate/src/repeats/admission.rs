@@ -1,28 +1,29 @@
 //! Decides whether a request runs, or gets the answer of an earlier one.
 
-use std::mem;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{mem, sync::Arc, time::Duration};
 
-use http::Request;
-use http::request::Parts;
+use http::{Request, request::Parts};
 use tokio::time::sleep;
 
-use super::flight::{Flight, Flights, Joined, Pilot};
-use super::kind::{Effect, Kind, Sharing};
-use super::print::Print;
-use super::recording::Recording;
-use super::sender::Sender;
-use super::table::Earlier;
-use super::{Merge, Repeats, Settings};
-use crate::body::Body;
-use crate::call::Call;
-use crate::clock::now;
-use crate::layer::{Answer, Next};
-use crate::monitor::Entry;
-use crate::refusal::{Format, Refusal};
-use crate::stats::Meter;
-use crate::visitor::Visitor;
+use super::{
+    Merge, Repeats, Settings,
+    fingerprint::Fingerprint,
+    flight::{Flight, Flights, Joined, Leader},
+    kind::{Effect, Kind, Sharing},
+    recording::Recording,
+    sender::Sender,
+    table::Earlier,
+};
+use crate::{
+    body::Body,
+    call::Call,
+    clock::now,
+    layer::{Answer, Next},
+    monitor::Entry,
+    refusal::{Format, Refusal},
+    stats::Meter,
+    visitor::Visitor,
+};
 
 impl Repeats {
     /// The guard without its count of calls, which in a gate is the bulkhead's.
@@ -47,27 +48,28 @@ impl Repeats {
             let sender = Sender::new(&head, visitor.as_ref(), (settings.locate)(&head));
             (id, scope) = (sender.id(cookies), sharing.and_then(|sharing| sender.scope(sharing)));
         }
-        let mut print = None;
+        let mut fingerprint = None;
         if let Some((from, sharing)) = id.zip(scope).zip(sharing) {
             if let Err(refusal) = body.receive().await {
                 return Ok(meter.refuse(refusal, format));
             }
-            print = (body.as_bytes())
-                .map(|body| Arc::new(Print::new(from, sharing, &head, body, headers, cookies)));
+            fingerprint = (body.as_bytes()).map(|body| {
+                Arc::new(Fingerprint::new(from, sharing, &head, body, headers, cookies))
+            });
         }
         let exclusive = match settings.exclude_others(visitor.as_ref()) {
             Ok(exclusive) => exclusive,
             Err(refusal) => return Ok(refusal.response(format)),
         };
-        let interest = Call::begin(visitor, print.is_some());
+        let interest = Call::begin(visitor, fingerprint.is_some());
         let (call, writer) = (interest.call(), id.filter(|_| effect != Effect::Read));
         let mut may_wait = !meter.observe;
         let flight = loop {
-            let Some(print) = &print else {
+            let Some(fingerprint) = &fingerprint else {
                 writer.inspect(|&id| settings.table.lock().write_began(id, effect, now()));
                 break Flight::new(Arc::clone(&call), None);
             };
-            match settings.admit(print, effect, &call, mem::take(&mut may_wait)) {
+            match settings.admit(fingerprint, effect, &call, mem::take(&mut may_wait)) {
                 Admission::Run(flight) => break flight,
                 Admission::Wait(lead) => Box::pin(sleep(lead)).await,
                 Admission::Refuse(refusal) => return Ok(refusal.response(format)),
@@ -81,7 +83,7 @@ impl Repeats {
         };
         head.extensions.insert(call);
         let work = Box::pin(next.run(Request::from_parts(head, body)));
-        Pilot { settings, flight, effect, format, writer, exclusive }.fly(work, interest).await
+        Leader { settings, flight, effect, format, writer, exclusive }.run(work, interest).await
     }
 }
 
@@ -115,27 +117,27 @@ impl Settings {
 
     fn admit(
         self: &Arc<Self>,
-        print: &Arc<Print>,
+        fingerprint: &Arc<Fingerprint>,
         effect: Effect,
         call: &Arc<Call>,
         may_wait: bool,
     ) -> Admission {
         let (now, mut table) = (now(), self.table.lock());
-        if let Some(earlier) = table.find(print, now) {
+        if let Some(earlier) = table.find(fingerprint, now) {
             return self.repeat(earlier, call, &mut table);
-        } else if may_wait && let Some(lead) = table.lead(print, effect, now) {
+        } else if may_wait && let Some(lead) = table.lead(fingerprint, effect, now) {
             return Admission::Wait(lead);
         }
         let near_miss =
-            self.on_near_miss.as_ref().and_then(|it| Some((it, table.near_miss(print)?)));
-        let run = table.begin(Arc::clone(print), effect, now);
+            self.on_near_miss.as_ref().and_then(|it| Some((it, table.near_miss(fingerprint)?)));
+        let run = table.begin(Arc::clone(fingerprint), effect, now);
         let flight = Flight::new(Arc::clone(call), Some(run));
-        if print.sharing != Sharing::TakeOver {
+        if fingerprint.sharing != Sharing::TakeOver {
             flight.offer(&mut table, now);
         }
         drop(table);
         if let Some((report, earlier)) = near_miss {
-            print.stamp_against(&earlier).inspect(|header| report(header));
+            fingerprint.stamp_against(&earlier).inspect(|header| report(header));
         }
         Admission::Run(flight)
     }
@@ -151,13 +153,13 @@ impl Settings {
         (if reused { &counters.refused } else { &counters.repeats }).up();
         if *observe {
             // Enforced, this would not have run, so it outdates nothing and the earlier run stays.
-            if let Earlier::Flying(flight) = earlier {
+            if let Earlier::InFlight(flight) = earlier {
                 flight.offer(table, now());
             }
             return Admission::Run(Flight::new(Arc::clone(call), None));
         }
         match earlier {
-            Earlier::Flying(flight) => Admission::Join(flight.join(Arc::clone(self))),
+            Earlier::InFlight(flight) => Admission::Join(flight.join(Arc::clone(self))),
             Earlier::Answered(recording) => Admission::Replay(recording),
             Earlier::Spent => Admission::Refuse(Refusal::AlreadyDone),
             Earlier::Different => Admission::Refuse(Refusal::KeyReused),

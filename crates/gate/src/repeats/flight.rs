@@ -37,25 +37,25 @@ pub(super) struct Flight {
     call: Arc<Call>,
     /// `None` if no repeat can have it.
     run: Option<Run>,
-    audience: Mutex<Audience>,
+    clients: Mutex<Clients>,
 }
 
 /// `None` says that the answer went to someone else.
-type Seat = oneshot::Sender<Option<Response<Body>>>;
+type Follower = oneshot::Sender<Option<Response<Body>>>;
 
-struct Audience {
+struct Clients {
     /// Whether the client who sent the request first is still waiting.
     first: bool,
     /// Oldest first.
-    joined: Vec<Seat>,
+    joined: Vec<Follower>,
     /// Set once the request has timed out: how long each later repeat waits for it.
     patience: Option<Duration>,
     has_ended: bool,
 }
 
-impl Audience {
+impl Clients {
     fn count(&mut self) -> usize {
-        self.joined.retain(|seat| !seat.is_closed());
+        self.joined.retain(|follower| !follower.is_closed());
         usize::from(self.first) + self.joined.len()
     }
 }
@@ -94,30 +94,29 @@ impl Drop for Joined {
 
 impl Flight {
     pub(super) fn new(call: Arc<Call>, run: Option<Run>) -> Arc<Self> {
-        let audience =
-            Audience { first: true, joined: Vec::new(), patience: None, has_ended: false };
-        Arc::new(Self { call, run, audience: Mutex::new(audience) })
+        let clients = Clients { first: true, joined: Vec::new(), patience: None, has_ended: false };
+        Arc::new(Self { call, run, clients: Mutex::new(clients) })
     }
 
     /// To be called under the table's lock, so that the flight cannot end in between.
     pub(super) fn join(self: Arc<Self>, settings: Arc<Settings>) -> Joined {
-        let (seat, answer) = oneshot::channel();
-        let mut audience = self.audience.lock();
-        if audience.joined.len() == audience.joined.capacity() {
-            audience.joined.retain(|seat| !seat.is_closed());
+        let (follower, answer) = oneshot::channel();
+        let mut clients = self.clients.lock();
+        if clients.joined.len() == clients.joined.capacity() {
+            clients.joined.retain(|follower| !follower.is_closed());
         }
-        audience.joined.push(seat);
-        let patience = audience.patience.unwrap_or(Duration::MAX);
-        drop(audience);
+        clients.joined.push(follower);
+        let patience = clients.patience.unwrap_or(Duration::MAX);
+        drop(clients);
         Joined { settings, answer, patience, _interest: self.call.interest(), flight: self }
     }
 
-    /// Lets `go` take clients out of the audience, and say whether it did. A run that can be taken
+    /// Lets `go` take clients out of the clients, and say whether it did. A run that can be taken
     /// over has one client at most, so it is then free for the next.
-    fn leave(self: &Arc<Self>, settings: &Settings, go: impl FnOnce(&mut Audience) -> bool) {
+    fn leave(self: &Arc<Self>, settings: &Settings, go: impl FnOnce(&mut Clients) -> bool) {
         let mut table = settings.table.lock();
-        let mut audience = self.audience.lock();
-        if go(&mut audience) && !audience.has_ended && self.sharing() == Some(Sharing::TakeOver) {
+        let mut clients = self.clients.lock();
+        if go(&mut clients) && !clients.has_ended && self.sharing() == Some(Sharing::TakeOver) {
             self.offer(&mut table, now());
         }
     }
@@ -127,12 +126,12 @@ impl Flight {
     }
 
     fn sharing(&self) -> Option<Sharing> {
-        self.run.as_ref().map(|run| run.print.sharing)
+        self.run.as_ref().map(|run| run.fingerprint.sharing)
     }
 }
 
 /// Owns a flight. However it ends, the table is put right and nobody is left waiting.
-pub(super) struct Pilot {
+pub(super) struct Leader {
     pub settings: Arc<Settings>,
     pub flight: Arc<Flight>,
     pub effect: Effect,
@@ -143,9 +142,9 @@ pub(super) struct Pilot {
     pub exclusive: Option<monitor::Entry>,
 }
 
-impl Pilot {
+impl Leader {
     /// Runs `work` to its end, whether or not its first client stays.
-    pub(super) fn fly<E: Send + 'static>(
+    pub(super) fn run<E: Send + 'static>(
         self,
         work: Pin<Box<impl Future<Output = Answer<E>> + Send + 'static>>,
         interest: Interest,
@@ -155,11 +154,11 @@ impl Pilot {
             let mut response = work.await?;
             Ok(match Late::take(&mut response) {
                 Some(late) => self.overrun(response, late),
-                None => self.land(response).await,
+                None => self.finish(response).await,
             })
         });
         Outlive::new(whole, move |whole| {
-            flight.leave(&settings, |audience| mem::take(&mut audience.first));
+            flight.leave(&settings, |clients| mem::take(&mut clients.first));
             drop(interest);
             let window = if flight.run.is_some() { settings.window } else { Duration::ZERO };
             detach(carry_on(whole, flight, window));
@@ -168,24 +167,24 @@ impl Pilot {
 
     /// Passes on a 504, and stays in the table for as long as the call behind it runs.
     fn overrun(self, timed_out: Response<Body>, late: Late) -> Response<Body> {
-        self.flight.leave(&self.settings, |audience| {
-            let was_awaited = audience.count() > 0;
-            (audience.first, audience.patience) = (false, Some(late.patience));
-            for seat in audience.joined.drain(..) {
-                let _ = seat.send(Some(Refusal::Timeout.response(self.format)));
+        self.flight.leave(&self.settings, |clients| {
+            let was_awaited = clients.count() > 0;
+            (clients.first, clients.patience) = (false, Some(late.patience));
+            for follower in clients.joined.drain(..) {
+                let _ = follower.send(Some(Refusal::Timeout.response(self.format)));
             }
             was_awaited
         });
         detach(async move {
             if let Ok(Some(response)) = late.task.await {
-                self.land(response).await;
+                self.finish(response).await;
             }
         });
         timed_out
     }
 
     /// Delivers the answer to those who joined, and returns the first client's.
-    async fn land(mut self, mut response: Response<Body>) -> Response<Body> {
+    async fn finish(mut self, mut response: Response<Body>) -> Response<Body> {
         let Some(sharing) = self.flight.sharing() else {
             if !is_open_ended(&response)
                 && let Some(exclusive) = self.exclusive.take()
@@ -196,7 +195,7 @@ impl Pilot {
         };
         {
             let mut table = self.settings.table.lock();
-            let alone = sharing != Sharing::ByKey && self.flight.audience.lock().count() == 1;
+            let alone = sharing != Sharing::ByKey && self.flight.clients.lock().count() == 1;
             if alone || !self.may_record(&response) {
                 return self.deliver(&mut table, response, None);
             }
@@ -219,21 +218,21 @@ impl Pilot {
         response: Response<Body>,
         recording: Option<Arc<Recording>>,
     ) -> Response<Body> {
-        let mut audience = self.flight.audience.lock();
-        let is_late = audience.patience.is_some() && self.effect != Effect::Read;
-        let kept = self.keep_for(&response, audience.count(), is_late).map(|time| {
+        let mut clients = self.flight.clients.lock();
+        let is_late = clients.patience.is_some() && self.effect != Effect::Read;
+        let kept = self.keep_for(&response, clients.count(), is_late).map(|time| {
             let answer = recording.as_ref().map(|answer| (Arc::clone(answer), answer.size()));
             Kept { until: after(now(), time), answer, is_late }
         });
-        let (first, mut joined) = (audience.first, self.end(table, &mut audience, kept));
-        drop(audience);
+        let (first, mut joined) = (clients.first, self.end(table, &mut clients, kept));
+        drop(clients);
 
         // An answer that cannot be copied goes to the newest client, as the likeliest to be still
         // looking. The first client of a read keeps it, since only the others can ask again.
         let first_keeps_it = recording.is_some() || (first && self.effect == Effect::Read);
         let newest = if first_keeps_it { None } else { joined.pop() };
-        for seat in joined {
-            let _ = seat.send(recording.as_ref().map(|recording| recording.replay()));
+        for follower in joined {
+            let _ = follower.send(recording.as_ref().map(|recording| recording.replay()));
         }
         let Some(newest) = newest else { return response };
         let _ = newest.send(Some(response));
@@ -260,22 +259,22 @@ impl Pilot {
     fn end(
         &self,
         table: &mut Flights,
-        audience: &mut Audience,
+        clients: &mut Clients,
         kept: Option<Kept<Arc<Recording>>>,
-    ) -> Vec<Seat> {
-        audience.has_ended = true;
+    ) -> Vec<Follower> {
+        clients.has_ended = true;
         self.writer.inspect(|&sender| table.write_ended(sender));
         self.flight.run.as_ref().inspect(|run| table.end(run, kept));
-        mem::take(&mut audience.joined)
+        mem::take(&mut clients.joined)
     }
 }
 
-impl Drop for Pilot {
+impl Drop for Leader {
     fn drop(&mut self) {
         let is_in_table = self.flight.run.is_some() || self.writer.is_some();
-        if is_in_table && !self.flight.audience.lock().has_ended {
+        if is_in_table && !self.flight.clients.lock().has_ended {
             let mut table = self.settings.table.lock();
-            self.end(&mut table, &mut self.flight.audience.lock(), None);
+            self.end(&mut table, &mut self.flight.clients.lock(), None);
         }
     }
 }

@@ -58,7 +58,7 @@ pub const IGNORED_HEADERS: &[&str] = &[
     "connect-time",
     "total-route-time",
     "fastly-ff",
-    "fly-request-id",
+    "run-request-id",
     "rndr-id",
     // Tracing.
     "traceparent",

@@ -1,10 +1,10 @@
 //! Runs a repeated request once.
 
 mod admission;
+mod fingerprint;
 mod flight;
 mod ignored;
 mod kind;
-mod print;
 mod recording;
 mod sender;
 mod table;

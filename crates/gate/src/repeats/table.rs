@@ -1,39 +1,43 @@
 //! Which runs a repeat can have and which answers are kept, with no clock and no tasks.
 
-use std::collections::{BTreeMap, BTreeSet, hash_map};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet, hash_map},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use foldhash::HashMap;
 
-use super::kind::{Effect, Sharing};
-use super::print::Print;
-use super::sender::SenderId;
+use super::{
+    fingerprint::Fingerprint,
+    kind::{Effect, Sharing},
+    sender::SenderId,
+};
 
 /// The memory for kept answers, and as much again for the requests that they answer.
 const BUDGET: usize = 64 << 20;
-/// What an entry costs beyond its print's own bytes.
+/// What an entry costs beyond its fingerprint's own bytes.
 const OVERHEAD: usize = 500;
 /// How long before its first connection is seen to close a repeat may arrive.
 const LEAD: Duration = Duration::from_millis(20);
 /// A write is given longer, since running it twice does harm.
 const WRITE_LEAD: Duration = Duration::from_millis(50);
 
-/// A print's hash and a run's number, so that equal runs lie together, oldest first.
+/// A fingerprint's hash and a run's number, so that equal runs lie together, oldest first.
 type Key = (u64, u64);
 
 /// `F` is a request in flight and `A` an answer.
 pub(super) struct Table<F, A> {
     /// What a repeat can have. A run that can only be taken over is here while it has no client.
     entries: BTreeMap<Key, Box<Entry<F, A>>>,
-    /// By their print's hash, all the running requests that can be taken over.
+    /// By their fingerprint's hash, all the running requests that can be taken over.
     groups: HashMap<u64, Group>,
     /// Only senders with a run or a kept answer: nobody else's writes can outdate anything.
     senders: HashMap<SenderId, Activity>,
     by_expiry: BTreeSet<(Instant, Key)>,
     /// The entries that hold an answer, by their expiry.
     answered: BTreeSet<(Instant, Key)>,
-    print_bytes: usize,
+    fingerprint_bytes: usize,
     answer_bytes: usize,
     budget: usize,
     runs: u64,
@@ -42,7 +46,7 @@ pub(super) struct Table<F, A> {
 /// A request that the table knows of, from [`Table::begin`] to [`Table::end`].
 #[derive(Clone)]
 pub(super) struct Run {
-    pub print: Arc<Print>,
+    pub fingerprint: Arc<Fingerprint>,
     number: u64,
     effect: Effect,
     /// The sender's writes at the moment from which they outdate the run.
@@ -55,7 +59,7 @@ struct Entry<F, A> {
 }
 
 enum State<F, A> {
-    Flying(F),
+    InFlight(F),
     Kept(Kept<A>),
 }
 
@@ -80,7 +84,7 @@ struct Activity {
     /// Its runs and kept answers.
     uses: usize,
     writes: Writes,
-    /// When the last deliberate write began, and its print's hash if it has one.
+    /// When the last deliberate write began, and its fingerprint's hash if it has one.
     last_deliberate: Option<(Instant, Option<u64>)>,
     last_offered: Key,
 }
@@ -105,7 +109,7 @@ impl Activity {
 /// The earlier request that a new one repeats.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Earlier<F, A> {
-    Flying(F),
+    InFlight(F),
     Answered(A),
     /// A write that has run, and whose answer is gone.
     Spent,
@@ -115,16 +119,16 @@ pub(super) enum Earlier<F, A> {
 
 impl Run {
     fn key(&self) -> Key {
-        (self.print.hash, self.number)
+        (self.fingerprint.hash, self.number)
     }
 }
 
 impl<F, A> Entry<F, A> {
     /// Whether nothing that the sender has done since stands between this and a repeat.
     fn is_current(&self, writes: Writes) -> bool {
-        let Run { print, effect, seen, .. } = &self.run;
+        let Run { fingerprint, effect, seen, .. } = &self.run;
         match (effect, &self.state) {
-            _ if print.sharing == Sharing::ByKey => true,
+            _ if fingerprint.sharing == Sharing::ByKey => true,
             (Effect::Read, _) => *seen == writes,
             (_, State::Kept(Kept { is_late: false, .. })) => seen.begun == writes.begun,
             _ => seen.deliberate == writes.deliberate,
@@ -140,33 +144,37 @@ impl<F: Clone, A: Clone> Table<F, A> {
             senders: HashMap::default(),
             by_expiry: BTreeSet::new(),
             answered: BTreeSet::new(),
-            print_bytes: 0,
+            fingerprint_bytes: 0,
             answer_bytes: 0,
             budget: BUDGET,
             runs: 0,
         }
     }
 
-    /// Finds what `print` repeats. A run that is taken over, and an unkeyed answer, are handed out
+    /// Finds what `fingerprint` repeats. A run that is taken over, and an unkeyed answer, are handed out
     /// once.
-    pub(super) fn find(&mut self, print: &Print, now: Instant) -> Option<Earlier<F, A>> {
+    pub(super) fn find(
+        &mut self,
+        fingerprint: &Fingerprint,
+        now: Instant,
+    ) -> Option<Earlier<F, A>> {
         self.trim(Some(now));
         loop {
-            let from = self.entries.range((print.hash, 0)..);
-            let mut equal = from.take_while(|(key, _)| key.0 == print.hash);
-            let (&key, entry) = equal.find(|(_, entry)| *entry.run.print == *print)?;
+            let from = self.entries.range((fingerprint.hash, 0)..);
+            let mut equal = from.take_while(|(key, _)| key.0 == fingerprint.hash);
+            let (&key, entry) = equal.find(|(_, entry)| *entry.run.fingerprint == *fingerprint)?;
             let earlier = match &entry.state {
-                _ if entry.run.print.body != print.body => Some(Earlier::Different),
-                _ if !entry.is_current(self.writes(entry.run.print.sender)) => None,
-                State::Flying(flight) => Some(Earlier::Flying(flight.clone())),
+                _ if entry.run.fingerprint.body != fingerprint.body => Some(Earlier::Different),
+                _ if !entry.is_current(self.writes(entry.run.fingerprint.sender)) => None,
+                State::InFlight(flight) => Some(Earlier::InFlight(flight.clone())),
                 State::Kept(Kept { answer: Some((answer, _)), .. }) => {
                     Some(Earlier::Answered(answer.clone()))
                 }
                 State::Kept(_) => (entry.run.effect != Effect::Read).then_some(Earlier::Spent),
             };
             let stays = matches!(
-                (print.sharing, &earlier),
-                (Sharing::ByKey, Some(_)) | (Sharing::Join, Some(Earlier::Flying(_)))
+                (fingerprint.sharing, &earlier),
+                (Sharing::ByKey, Some(_)) | (Sharing::Join, Some(Earlier::InFlight(_)))
             );
             if !stays {
                 self.remove(key);
@@ -179,8 +187,13 @@ impl<F: Clone, A: Clone> Table<F, A> {
 
     /// How long a request that repeats nothing should wait for the client of an equal run to be
     /// seen leaving. Reads sent together, or by a crowd, do not wait.
-    pub(super) fn lead(&self, print: &Print, effect: Effect, now: Instant) -> Option<Duration> {
-        let group = self.groups.get(&print.hash)?;
+    pub(super) fn lead(
+        &self,
+        fingerprint: &Fingerprint,
+        effect: Effect,
+        now: Instant,
+    ) -> Option<Duration> {
+        let group = self.groups.get(&fingerprint.hash)?;
         match effect {
             Effect::Read if group.has_turnover || now < group.since + LEAD => None,
             Effect::Read => Some(LEAD),
@@ -188,35 +201,45 @@ impl<F: Clone, A: Clone> Table<F, A> {
         }
     }
 
-    /// The sender's latest run on offer, if it asks what `print` asks and still differs from it.
-    pub(super) fn near_miss(&self, print: &Print) -> Option<Arc<Print>> {
-        let latest = &self.entries.get(&self.senders.get(&print.sender)?.last_offered)?.run.print;
-        (latest.subject == print.subject).then(|| Arc::clone(latest))
+    /// The sender's latest run on offer, if it asks what `fingerprint` asks and still differs from it.
+    pub(super) fn near_miss(&self, fingerprint: &Fingerprint) -> Option<Arc<Fingerprint>> {
+        let latest = &self
+            .entries
+            .get(&self.senders.get(&fingerprint.sender)?.last_offered)?
+            .run
+            .fingerprint;
+        (latest.subject == fingerprint.subject).then(|| Arc::clone(latest))
     }
 
     /// Enters a request for which [`find`](Self::find) has just found nothing.
-    pub(super) fn begin(&mut self, print: Arc<Print>, effect: Effect, now: Instant) -> Run {
-        let activity = self.senders.entry(print.sender).or_default();
+    pub(super) fn begin(
+        &mut self,
+        fingerprint: Arc<Fingerprint>,
+        effect: Effect,
+        now: Instant,
+    ) -> Run {
+        let activity = self.senders.entry(fingerprint.sender).or_default();
         activity.uses += 1;
-        activity.begin(effect, Some(print.hash), now);
-        if print.sharing == Sharing::TakeOver {
+        activity.begin(effect, Some(fingerprint.hash), now);
+        if fingerprint.sharing == Sharing::TakeOver {
             let new = Group { running: 0, since: now, has_turnover: false };
-            self.groups.entry(print.hash).or_insert(new).running += 1;
+            self.groups.entry(fingerprint.hash).or_insert(new).running += 1;
         }
         self.runs += 1;
-        Run { print, number: self.runs, effect, seen: activity.writes }
+        Run { fingerprint, number: self.runs, effect, seen: activity.writes }
     }
 
     /// Lets repeats have a run: from its start if they join it, or else once its client has left.
     pub(super) fn offer(&mut self, run: &Run, flight: F, now: Instant) {
-        let (Some(activity), mut run) = (self.senders.get_mut(&run.print.sender), run.clone())
+        let (Some(activity), mut run) =
+            (self.senders.get_mut(&run.fingerprint.sender), run.clone())
         else {
             return;
         };
-        if run.print.sharing == Sharing::TakeOver && run.effect != Effect::Read {
+        if run.fingerprint.sharing == Sharing::TakeOver && run.effect != Effect::Read {
             // A form that came while this one's client still waited was a neighbour's. One that
             // came just now may be what the client left for.
-            let is_another = |hash| hash != Some(run.print.hash);
+            let is_another = |hash| hash != Some(run.fingerprint.hash);
             let is_replaced = run.seen.deliberate != activity.writes.deliberate
                 && (activity.last_deliberate)
                     .is_some_and(|(at, hash)| now < at + LEAD && is_another(hash));
@@ -226,7 +249,7 @@ impl<F: Clone, A: Clone> Table<F, A> {
             run.seen = activity.writes;
         }
         activity.last_offered = run.key();
-        self.entries.insert(run.key(), Box::new(Entry { run, state: State::Flying(flight) }));
+        self.entries.insert(run.key(), Box::new(Entry { run, state: State::InFlight(flight) }));
     }
 
     /// Notes the start of a write that is no [`Run`].
@@ -245,9 +268,9 @@ impl<F: Clone, A: Clone> Table<F, A> {
 
     /// Ends a run. Its answer is kept only if it was still on offer.
     pub(super) fn end(&mut self, run: &Run, kept: Option<Kept<A>>) {
-        let (print, key) = (&run.print, run.key());
-        if print.sharing == Sharing::TakeOver
-            && let hash_map::Entry::Occupied(mut equal) = self.groups.entry(print.hash)
+        let (fingerprint, key) = (&run.fingerprint, run.key());
+        if fingerprint.sharing == Sharing::TakeOver
+            && let hash_map::Entry::Occupied(mut equal) = self.groups.entry(fingerprint.hash)
         {
             let group = equal.get_mut();
             (group.running, group.has_turnover) = (group.running - 1, true);
@@ -256,14 +279,14 @@ impl<F: Clone, A: Clone> Table<F, A> {
             }
         }
         let (Some(mut entry), Some(kept)) = (self.entries.remove(&key), kept) else {
-            return self.release(print.sender);
+            return self.release(fingerprint.sender);
         };
-        let writes = self.writes(print.sender);
+        let writes = self.writes(fingerprint.sender);
         if !entry.is_current(writes) {
-            return self.release(print.sender);
+            return self.release(fingerprint.sender);
         }
         self.by_expiry.insert((kept.until, key));
-        self.print_bytes += print.size() + OVERHEAD;
+        self.fingerprint_bytes += fingerprint.size() + OVERHEAD;
         if let Some((_, size)) = kept.answer {
             self.answered.insert((kept.until, key));
             self.answer_bytes += size;
@@ -281,7 +304,7 @@ impl<F: Clone, A: Clone> Table<F, A> {
     /// goes before its entry does, so that a write is not run twice because its answer was large.
     fn trim(&mut self, now: Option<Instant>) {
         while let Some(&(until, key)) = self.by_expiry.first()
-            && (Some(until) <= now || self.print_bytes > self.budget)
+            && (Some(until) <= now || self.fingerprint_bytes > self.budget)
         {
             self.by_expiry.pop_first();
             self.remove(key);
@@ -300,9 +323,9 @@ impl<F: Clone, A: Clone> Table<F, A> {
         {
             self.by_expiry.remove(&(kept.until, key));
             self.answered.remove(&(kept.until, key));
-            self.print_bytes -= run.print.size() + OVERHEAD;
+            self.fingerprint_bytes -= run.fingerprint.size() + OVERHEAD;
             self.answer_bytes -= kept.answer.as_ref().map_or(0, |&(_, size)| size);
-            self.release(run.print.sender);
+            self.release(run.fingerprint.sender);
         }
     }
 
@@ -322,12 +345,12 @@ mod tests {
     use crate::names::Names;
     use crate::repeats::sender::Sender;
 
-    fn print(sharing: Sharing, key: usize) -> Arc<Print> {
+    fn fingerprint(sharing: Sharing, key: usize) -> Arc<Fingerprint> {
         let request = http::Request::post("/").header("idempotency-key", key).body(()).unwrap();
         let (request, none) = (&request.into_parts().0, Names::default());
         let sender = Sender::new(request, None, "192.0.2.1".parse().ok());
         let from = sender.id(&none).zip(sender.scope(sharing)).unwrap();
-        Arc::new(Print::new(from, sharing, request, b"", &none, &none))
+        Arc::new(Fingerprint::new(from, sharing, request, b"", &none, &none))
     }
 
     fn keep(
@@ -337,7 +360,7 @@ mod tests {
         size: usize,
         until: Instant,
     ) {
-        let run = table.begin(print(sharing, key), Effect::Background, until);
+        let run = table.begin(fingerprint(sharing, key), Effect::Background, until);
         table.offer(&run, (), until);
         table.end(&run, Some(Kept { until, answer: Some((key, size)), is_late: false }));
     }
@@ -352,8 +375,8 @@ mod tests {
         for key in 0..5 {
             keep(&mut table, Sharing::ByKey, key, 4_000, now + Duration::from_secs(key as u64 + 1));
         }
-        assert_eq!(table.find(&print(Sharing::ByKey, 0), now), Some(Earlier::Spent));
-        assert_eq!(table.find(&print(Sharing::ByKey, 4), now), Some(Earlier::Answered(4)));
+        assert_eq!(table.find(&fingerprint(Sharing::ByKey, 0), now), Some(Earlier::Spent));
+        assert_eq!(table.find(&fingerprint(Sharing::ByKey, 4), now), Some(Earlier::Answered(4)));
     }
 
     #[test]
@@ -363,7 +386,7 @@ mod tests {
         for key in 1..100 {
             keep(&mut table, Sharing::TakeOver, key, 4_000, now + Duration::from_secs(3));
         }
-        assert_eq!(table.find(&print(Sharing::ByKey, 0), now), Some(Earlier::Answered(0)));
+        assert_eq!(table.find(&fingerprint(Sharing::ByKey, 0), now), Some(Earlier::Answered(0)));
     }
 
     #[test]
@@ -372,10 +395,10 @@ mod tests {
             let (mut table, until) = (small_table(), Instant::now());
             (0..1_000).for_each(|key| keep(&mut table, sharing, key, 900, until));
             assert!(table.entries.len() < 25 && table.answer_bytes <= 10_000);
-            assert_eq!(table.find(&print(sharing, 999), until), None);
+            assert_eq!(table.find(&fingerprint(sharing, 999), until), None);
             assert!(table.entries.is_empty() && table.senders.is_empty());
             assert!(table.groups.is_empty() && table.answered.is_empty());
-            assert_eq!((table.print_bytes, table.answer_bytes), (0, 0));
+            assert_eq!((table.fingerprint_bytes, table.answer_bytes), (0, 0));
         }
     }
 }

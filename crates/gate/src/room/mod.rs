@@ -20,8 +20,8 @@
 //! `/.rushline/` itself. [`Room::new`] keeps the line in memory. To keep it elsewhere, implement
 //! [`Keeper`] around a [`Line`], which does no I/O and changes only by [`Event`]s.
 
-mod door;
 mod keeper;
+mod layer;
 mod line;
 mod notice;
 mod page;

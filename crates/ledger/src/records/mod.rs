@@ -6,6 +6,7 @@ mod key;
 mod meeting;
 mod person;
 mod rules;
+mod span;
 mod time;
 
 pub use credits::{CreditChoice, Credits};
@@ -14,6 +15,7 @@ pub use key::{Key, Role};
 pub use meeting::{Dated, Days, Meeting, Weekly};
 pub use person::Person;
 pub use rules::{Clashes, Limit, People, Period, Phase, Rules, WaitlistMode};
+pub use span::Span;
 pub use time::{Millis, Moment};
 
 pub(crate) use person::ANYONE;

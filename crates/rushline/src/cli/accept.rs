@@ -1,19 +1,16 @@
 use std::sync::Arc;
 
+use crate::service::room::StoredLine;
 use anyhow::Context as _;
 use clap::Subcommand;
-use rushline_gate::room::Line;
+use rushline_journal::{Driver, IfAbsent, Machine, Store};
 use rushline_ledger::Ledger;
 
 use super::{
     Context,
     context::{BY, say},
 };
-use crate::{
-    check::store::Times,
-    journal::{Driver, IfAbsent, Machine, Store},
-    notify::Outbox,
-};
+use crate::service::{checks::store::Times, notices::Outbox};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -50,7 +47,7 @@ impl Command {
                     Times::of(&*store).with_context(|| location.unusable())?;
                 if !dry_run {
                     // The ledger goes last, or the line could take a jump forwards for a silence.
-                    set_clock::<Line>(&store)?;
+                    set_clock::<StoredLine>(&store)?;
                     set_clock::<Outbox>(&store)?;
                     set_clock::<Ledger>(&store)?;
                 }

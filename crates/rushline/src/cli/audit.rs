@@ -1,11 +1,8 @@
 use anyhow::{Context as _, ensure};
 use clap::Args;
+use rushline_journal::{IfAbsent, StoreError};
 
 use super::{Context, context::say};
-use crate::{
-    audit,
-    journal::{IfAbsent, StoreError},
-};
 
 #[derive(Args)]
 pub struct Audit {
@@ -18,8 +15,8 @@ impl Audit {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let location = context.config()?.store;
         context.ensure_no_loss()?;
-        let report =
-            audit::run(&*context.store(IfAbsent::Fail)?).with_context(|| location.unusable())?;
+        let report = rushline_audit::run(&*context.store(IfAbsent::Fail)?)
+            .with_context(|| location.unusable())?;
         let text = if self.json { serde_json::to_string(&report)? } else { report.to_string() };
         // A reader that leaves early, such as `head`, must not turn findings into success.
         let printed = say!("{text}");

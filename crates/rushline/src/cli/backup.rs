@@ -2,12 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::Context as _;
 use clap::Args;
+use rushline_journal::{IfAbsent, Loss};
 
 use super::{Context, context::say, output::Output};
-use crate::{
-    journal::{self, IfAbsent, Loss},
-    notify::Notifier,
-};
+use crate::service::notices::Notifier;
 
 #[derive(Args)]
 pub struct Backup {
@@ -29,14 +27,14 @@ impl Backup {
             // The name may be that of a side file, which the store is not using just now.
             Output::new(&self.file, Some(&context.config()?.store))?;
         }
-        let entries = journal::back_up(&*context.store(IfAbsent::Fail)?, &self.file)?;
+        let entries = rushline_journal::back_up(&*context.store(IfAbsent::Fail)?, &self.file)?;
         Ok(say!("Backed up {entries} entries to {}.", self.file.display())?)
     }
 }
 
 impl Restore {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
-        let (backup, entries) = journal::open_backup(&self.file)?;
+        let (backup, entries) = rushline_journal::open_backup(&self.file)?;
         let config = context.config()?;
         let (location, notifier) = (&config.store, Notifier::new(&config)?);
         // Whoever restores to a place that has lost everything knows of that.
@@ -44,13 +42,13 @@ impl Restore {
         let emptied = loss.filter(|loss| loss.stored == 0);
         if self.dry_run {
             let store = if emptied.is_some() { None } else { context.store_if_any()? };
-            store.map_or(Ok(()), |store| journal::ensure_empty(&*store))?;
+            store.map_or(Ok(()), |store| rushline_journal::ensure_empty(&*store))?;
         } else {
             if emptied.is_some() {
                 location.accept_loss().context("cannot empty the head file")?;
             }
             let store = context.store(IfAbsent::Create)?;
-            journal::copy(&backup, &*store)?;
+            rushline_journal::copy(&backup, &*store)?;
             // Whatever takes the first turn, a server or a command, can make offers.
             notifier.add_channels(store).context("restored, but cannot start the notices")?;
         }

@@ -3,16 +3,13 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Context as _;
+use rushline_journal::{Driver, IfAbsent, Store, StoreError, clock};
 use rushline_ledger::{Ledger, Millis};
 
-use crate::{
-    clock,
-    config::Config,
-    journal::{Driver, IfAbsent, Store, StoreError},
-};
+use crate::config::Config;
 
 /// The caller that the journal names for what is done from the command line.
-pub const BY: &str = crate::desk::BY_COMMAND_LINE;
+pub const BY: &str = crate::service::BY_COMMAND_LINE;
 
 /// Like `println!`, but gives an error where that would panic on a closed pipe.
 macro_rules! say {

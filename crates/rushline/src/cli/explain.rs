@@ -1,11 +1,9 @@
 use anyhow::{Context as _, ensure};
 use clap::Args;
+use rushline_journal::IfAbsent;
 
 use super::{Context, context::say};
-use crate::{
-    explain::{self, Question, Reader},
-    journal::IfAbsent,
-};
+use crate::service::history::{self, Question, Reader};
 
 #[derive(Args)]
 pub struct Explain {
@@ -27,7 +25,7 @@ impl Explain {
         context.load(store.clone())?;
         let reader = if self.for_them { Reader::Themselves } else { Reader::Staff };
         let question = Question { person: &self.person, item: self.item.as_deref(), reader };
-        let explanation = explain::run(&*store, question).with_context(|| location.unusable())?;
+        let explanation = history::run(&*store, question).with_context(|| location.unusable())?;
         ensure!(
             !explanation.lines.is_empty(),
             "the journal has no request from {}{}\n\

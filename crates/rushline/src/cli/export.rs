@@ -5,15 +5,13 @@ use std::{
 
 use anyhow::ensure;
 use clap::{Args, ValueEnum};
+use rushline_journal::{IfAbsent, Machine, Scan};
 use rushline_ledger::{Event, Ledger, Seq};
+use rushline_sheets::{Format, History, Listing, Out, export, export_history};
 
 use super::{
     Context,
     output::{Output, Readers},
-};
-use crate::{
-    journal::{IfAbsent, Machine, Scan},
-    sheets::{Format, History, Listing, Out, export, export_history},
 };
 
 #[derive(Args)]

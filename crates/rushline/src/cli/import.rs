@@ -6,15 +6,13 @@ use std::{
 
 use anyhow::{Context as _, anyhow};
 use clap::{Args, Subcommand};
+use rushline_journal::clock;
 use rushline_ledger::{Ledger, Rules};
+use rushline_sheets::{Errors, Import, Kind, LARGEST_FILE, Options};
 
 use super::{
     Context,
     context::{BY, say},
-};
-use crate::{
-    clock,
-    sheets::{Errors, Import, Kind, LARGEST_FILE, Options},
 };
 
 #[derive(Subcommand)]

@@ -8,7 +8,7 @@ use super::{
     Context,
     context::{BY, say},
 };
-use crate::desk::{key_name, new_key};
+use crate::service::{key_name, new_key};
 
 const ROLES: [Role; 3] = [Role::Backend, Role::Operator, Role::Viewer];
 

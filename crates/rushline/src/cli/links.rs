@@ -1,6 +1,8 @@
 use anyhow::{Context as _, ensure};
 use clap::Args;
+use rushline_journal::IfAbsent;
 use rushline_ledger::{Id, Ledger};
+use rushline_sheets::{Format, write_rows};
 
 use super::{
     Context,
@@ -8,9 +10,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    identity::{Signer, link_path, public_site},
-    journal::IfAbsent,
-    sheets::{Format, write_rows},
+    service::{Signer, link_path},
 };
 
 #[derive(Args)]
@@ -57,7 +57,7 @@ impl Links {
         let everyone = ledger.accounts().map(|(id, _)| id).take_while(|_| self.people.is_empty());
         let mut people = self.people.iter().chain(everyone).peekable();
         ensure!(people.peek().is_some(), "there are no people\ntry:   rushline import people FILE");
-        let site = public_site(config);
+        let site = config.public_site();
         if config.public_url.is_none() {
             eprintln!("warning: without `public_url`, the links lead to {site}");
         }

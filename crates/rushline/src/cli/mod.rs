@@ -76,7 +76,7 @@ enum Command {
     /// Print a personal link for each person, as CSV, or revoke links
     Links(links::Links),
     /// Try a made-up rush over HTTP, on a scratch copy of the store
-    Rehearse(rehearse::Command),
+    Rehearse(rehearse::command::Command),
     /// Copy the store to a new file, even while serving
     Backup(backup::Backup),
     /// Copy a backup into an empty store

@@ -8,8 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-
-use crate::journal::Location;
+use rushline_journal::Location;
 
 /// What follows a store's name in the names of the files beside it.
 const SIDE_FILES: [&str; 5] = ["-wal", "-shm", "-journal", "-turn", "-head"];

@@ -1,12 +1,12 @@
 use anyhow::{Context as _, bail};
 use clap::{Subcommand, ValueEnum};
-use rushline_gate::room::{self, Admission, Amendment, Line};
+use rushline_gate::room::{self, Admission, Amendment};
+use rushline_journal::{Driver, IfAbsent};
 
 use super::{Context, context::say};
 use crate::{
     config::gate::Mode,
-    journal::{Driver, IfAbsent},
-    room::{LinkOrder, Report, secret_of, vetted},
+    service::room::{LinkOrder, Report, StoredLine, secret_of, vetted},
 };
 
 #[derive(Subcommand)]
@@ -63,7 +63,7 @@ impl Command {
         }
         let store = context.store(IfAbsent::Create)?;
         let mut driver =
-            Driver::<Line>::open(store.clone()).with_context(|| config.store.unusable())?;
+            Driver::<StoredLine>::open(store.clone()).with_context(|| config.store.unusable())?;
         let mut amendment = Amendment::default();
         let mut as_json = false;
         match self {
@@ -80,20 +80,16 @@ impl Command {
             Self::Reset { everyone, dry_run } => return reset(&mut driver, everyone, dry_run),
             Self::Link(order) => {
                 let (secret, now) = (secret_of(&*store)?, driver.now().0);
-                let links = order.make(
-                    &crate::identity::public_site(&config),
-                    &secret,
-                    driver.machine(),
-                    now,
-                )?;
+                let links =
+                    order.make(&config.public_site(), &secret, &driver.machine().line, now)?;
                 return Ok(say!("{}", links.join("\n"))?);
             }
         }
         let (command, now) = (room::Command::Amend(vetted(amendment)?), driver.now().0);
-        if driver.machine().is_changed_by(&command, now) {
-            driver.write(|line, now| line.decide(&command, now.0)).context(UNWRITABLE)?;
+        if driver.machine().line.is_changed_by(&command, now) {
+            driver.write(|stored, now| stored.line.decide(&command, now.0)).context(UNWRITABLE)?;
         }
-        let mut line = driver.machine().clone();
+        let mut line = driver.machine().line.clone();
         // Until a server has run, the journal knows nothing of the file.
         if *line.rules() == room::Rules::default() {
             line.decide(&room::Command::Configure(settings.rules()?), now);
@@ -105,14 +101,14 @@ impl Command {
 
 const UNWRITABLE: &str = "cannot write to the store";
 
-fn reset(driver: &mut Driver<Line>, everyone: bool, dry_run: bool) -> anyhow::Result<()> {
-    let reset = |line: &mut Line, now: rushline_ledger::Millis| {
+fn reset(driver: &mut Driver<StoredLine>, everyone: bool, dry_run: bool) -> anyhow::Result<()> {
+    let reset = |StoredLine { line, .. }: &mut StoredLine, now: rushline_ledger::Millis| {
         let before = line.census();
         line.decide(&room::Command::Reset { everyone }, now.0);
         before
     };
     let before = if dry_run {
-        driver.machine().census()
+        driver.machine().line.census()
     } else {
         driver.write(reset).context(UNWRITABLE)?
     };

@@ -1,7 +1,7 @@
 use clap::Subcommand;
+use rushline_sheets::Slots;
 
 use super::{Context, import::carry_out};
-use crate::sheets::Slots;
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -4,10 +4,10 @@ use std::{fmt, net::SocketAddr, num::NonZeroU32, path::PathBuf};
 
 use http::{Method, Uri};
 use ipnet::IpNet;
+use rushline_ledger::Span;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::Span;
-use crate::proxy::Pattern;
+use super::pattern::Pattern;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]

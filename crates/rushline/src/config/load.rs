@@ -107,7 +107,8 @@ fn put(table: &mut Table, key: &str, value: Value) {
 mod tests {
     use std::io::Write;
 
-    use crate::config::{Config, Span};
+    use crate::config::Config;
+    use rushline_ledger::Span;
 
     fn load(text: &str, variables: &[(&str, &str)]) -> Result<Config, String> {
         let mut file = tempfile::NamedTempFile::new().unwrap();

@@ -1,9 +1,13 @@
 //! `rushline.toml`.
 
+mod findings;
 pub mod gate;
 mod load;
+pub mod notices;
+pub mod pattern;
+pub mod room;
+mod sign_in;
 mod source;
-mod span;
 mod store;
 
 use std::{
@@ -13,15 +17,13 @@ use std::{
 };
 
 use anyhow::ensure;
+use rushline_journal::Location;
+use rushline_ledger::Span;
 use serde::Deserialize;
 
-pub use span::Span;
-
-use crate::{
-    identity::SignIn,
-    journal::Location,
-    notify::{Mail, Webhook},
-};
+use self::notices::{Mail, Webhook};
+pub use findings::Findings;
+pub use sign_in::SignIn;
 
 pub const DEFAULT_FILE: &str = "rushline.toml";
 
@@ -42,7 +44,7 @@ pub struct Config {
     pub sign_in: SignIn,
     pub mail: Option<Mail>,
     pub webhook: Vec<Webhook>,
-    pub room: Option<crate::room::Settings>,
+    pub room: Option<room::Room>,
     pub origin: Option<gate::Origin>,
     pub repeats: gate::Repeats,
     pub route: Vec<gate::Route>,
@@ -83,6 +85,13 @@ impl Config {
             *file = folder.join(&file);
         }
         Ok(config)
+    }
+
+    /// What goes before a path in a link. It never comes from a request, whose `Host` anyone can set.
+    pub fn public_site(&self) -> String {
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        let listener = || format!("{scheme}://{}", self.listen);
+        self.public_url.as_ref().map_or_else(listener, ToString::to_string)
     }
 
     /// The defaults, with this store and any free ports on loopback.

@@ -1,10 +1,9 @@
 //! The configuration's text, and errors about it that repeat none of its secrets.
 
 use anyhow::anyhow;
+use rushline_sheets::diagnostic::{may_be_secret, point_at, point_without_showing, with_remedy};
 use serde::de::{DeserializeOwned, Unexpected};
 use toml::{Table, Value, de::DeTable};
-
-use crate::diagnostic::{may_be_secret, point_at, point_without_showing, with_remedy};
 
 pub(super) struct Source {
     pub file: String,

@@ -1,8 +1,7 @@
 //! The `store` setting, which `check`, the log and many errors show.
 
+use rushline_journal::Location;
 use serde::{Deserialize, Deserializer, de::Error};
-
-use crate::journal::Location;
 
 /// Refuses a mistyped URL whose password would be taken for part of a file's or database's name.
 pub(super) fn location<'de, D: Deserializer<'de>>(from: D) -> Result<Location, D::Error> {

@@ -12,18 +12,17 @@ use http::{
 use hyper::{body::Incoming, upgrade::OnUpgrade};
 use ipnet::IpNet;
 use rushline_gate::{AuthenticatedConnection, Body, Format, Refusal, StreamSlot};
+use rushline_ledger::Span;
 use tower::{Layer, Service, service_fn};
 
-use super::{
-    access_log, burst,
-    origin::{Claim, Forwarding, Origin, Sending, Switched, host_of, upgrade_of},
-    pace::Paced,
-    peer::Peer,
-    request_id,
-    route::Route,
-    select::select,
+use super::{access_log, minimum_rate::MinimumRate, request_id, route::Route, select::select};
+use crate::{
+    config::gate::Mode,
+    net::{
+        Handler, Peer, burst,
+        origin::{Claim, Forwarding, Origin, Sending, Switched, host_of, upgrade_of},
+    },
 };
-use crate::config::{Span, gate::Mode};
 
 /// The site, or one outbound service. A request keeps the routing under which it arrived.
 pub struct Front {
@@ -35,7 +34,7 @@ pub(super) struct Routing {
     pub routes: Vec<Route>,
     /// An outside service is told nothing about who calls it.
     pub is_outbound: bool,
-    pub rooms: Option<crate::room::Rooms>,
+    pub rooms: Option<crate::service::room::Rooms>,
     pub trusted_proxies: Vec<IpNet>,
     pub body_timeout: Span,
     pub access_log: bool,
@@ -66,7 +65,7 @@ impl Front {
                 head.extensions.insert(client);
                 // The guards judge the call as the origin gets it, where nothing is a gRPC stream.
                 head.version = head.version.min(Version::HTTP_11);
-                let body = Body::new(Paced::new(body, routing.body_timeout.0));
+                let body = Body::new(MinimumRate::new(body, routing.body_timeout.0));
                 Ok(routing.guard(route, Request::from_parts(head, body), peer, &id))
             }
             Err(refusal) => Err((refusal, Format::of(&head.headers))),
@@ -86,6 +85,18 @@ impl Front {
             burst::join().await;
             response
         }
+    }
+}
+
+impl Handler for Arc<Front> {
+    type Body = rushline_gate::Body;
+
+    fn answer(
+        &self,
+        request: Request<Incoming>,
+        peer: &Arc<Peer>,
+    ) -> impl Future<Output = Response<Self::Body>> + Send + 'static + use<> {
+        Front::answer(self, request, peer)
     }
 }
 
@@ -112,7 +123,7 @@ impl Routing {
         peer: &Arc<Peer>,
         id: &HeaderValue,
     ) -> impl Future<Output = Result<Response<Body>, Infallible>> + Send + use<> {
-        let (origin, peer) = (Arc::clone(&self.origin), Arc::clone(peer));
+        let (origin, client, peer) = (Arc::clone(&self.origin), peer, Arc::clone(peer));
         let request_id = (!self.is_outbound).then(|| id.clone());
         let trusted = peer.is_in(&self.trusted_proxies);
         let insist = route.plan.mode == Mode::Observe;
@@ -136,11 +147,11 @@ impl Routing {
             sent.map(move |answer| Ok(answer.unwrap_or_else(|refusal| refusal.response(format))))
         });
         let mut guarded = route.gate.layer(call_origin);
-        match self.rooms.as_ref().and_then(|rooms| rooms.door()) {
+        match self.rooms.as_ref().and_then(|rooms| rooms.active()) {
             None => guarded.call(request).left_future(),
-            Some(door) => {
+            Some(active) => {
                 let route = (route.plan.room, route.plan.mode);
-                door.before_origin(route, trusted, request, guarded).right_future()
+                active.before_origin(route, client, request, guarded).right_future()
             }
         }
     }

@@ -1,16 +1,11 @@
 //! The reverse proxy: the library's guards around a client for the origin.
 
 mod access_log;
-mod burst;
 mod front;
 mod limit;
 mod metrics;
-mod origin;
-mod pace;
-mod path;
-mod peer;
+mod minimum_rate;
 mod plan;
-mod remote;
 mod report;
 mod request_id;
 mod review;
@@ -24,18 +19,15 @@ use anyhow::Context;
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
-pub use self::{
-    front::Front, origin::cryptography, path::Pattern, peer::Peer, plan::Plan, remote::Remote,
-    report::RouteReport,
-};
+pub use self::{front::Front, plan::Plan, report::RouteReport};
 use self::{
     front::Routing,
-    origin::{Origin, Target},
     route::{Route, Shared},
 };
 use crate::{
     config::Config,
-    room::{self, Rooms},
+    net::origin::{Origin, Target},
+    service::room::{self, Rooms},
 };
 
 /// The site and the outbound services. Clones share them.

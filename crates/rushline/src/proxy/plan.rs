@@ -3,16 +3,19 @@
 use std::{collections::HashSet, net::SocketAddr, num::NonZeroU32};
 
 use anyhow::{Context, ensure};
+use rushline_ledger::Span;
 
 use super::{
     limit::Derived,
-    origin::Target,
-    path::Pattern,
     select::{Selector, host_name},
 };
-use crate::config::{
-    Config, Span,
-    gate::{self, Limit, Merge, Mode, Url},
+use crate::{
+    config::{
+        Config,
+        gate::{self, Limit, Merge, Mode, Url},
+        pattern::Pattern,
+    },
+    net::origin::Target,
 };
 
 /// The route of the requests that no `[[route]]` takes.

@@ -3,7 +3,7 @@
 use http::Method;
 use rushline_gate::Refusal;
 
-use super::path::{Pattern, is_plain, readings};
+use crate::config::pattern::{Pattern, is_plain, readings};
 
 /// Which requests a route takes.
 #[derive(Clone, Debug)]

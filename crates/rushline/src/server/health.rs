@@ -15,28 +15,28 @@ use http::{StatusCode, Uri, header};
 use parking_lot::RwLock;
 use prometheus_client::{encoding::text::encode, registry::Registry};
 
-use crate::{desk::Desk, problem::Problem, proxy::Proxy};
+use crate::{proxy::Proxy, service::LedgerService, web::Problem};
 
 pub(super) struct Health {
     is_ready: AtomicBool,
     registry: RwLock<Registry>,
     proxy: Proxy,
     /// The ledger, on a node that is of no use without it.
-    desk: OnceLock<Desk>,
+    service: OnceLock<LedgerService>,
 }
 
 impl Health {
     pub fn new(proxy: Proxy) -> Self {
         let registry = RwLock::new(Registry::with_prefix("rushline"));
-        Self { is_ready: AtomicBool::new(false), registry, proxy, desk: OnceLock::new() }
+        Self { is_ready: AtomicBool::new(false), registry, proxy, service: OnceLock::new() }
     }
 
     pub fn register(&self, add_metrics: impl FnOnce(&mut Registry)) {
         add_metrics(&mut self.registry.write());
     }
 
-    pub fn depend_on(&self, desk: &Desk) {
-        self.desk.get_or_init(|| desk.clone());
+    pub fn depend_on(&self, service: &LedgerService) {
+        self.service.get_or_init(|| service.clone());
     }
 
     pub fn set_ready(&self, is_ready: bool) {
@@ -58,7 +58,7 @@ async fn ready(State(health): State<Arc<Health>>, uri: Uri) -> Result<&'static s
     let is_strict = parameters.any(|parameter| parameter.split('=').next() == Some("strict"));
     let (code, detail) = if !health.is_ready.load(Ordering::Relaxed) {
         ("not_ready", "This node is loading or draining.")
-    } else if health.desk.get().is_some_and(|desk| desk.journal().is_outdated()) {
+    } else if health.service.get().is_some_and(|service| service.journal().is_outdated()) {
         ("not_ready", "A newer release has written to the store; upgrade this node.")
     } else if is_strict && health.proxy.has_full_queue() {
         ("busy", "A queue in front of the origin is full.")

@@ -1,43 +1,30 @@
 //! The listeners, what each one serves, and how the server starts and stops.
 
-mod connection;
-mod cores;
-mod face;
-pub mod gate_api;
+pub mod checks;
 mod health;
-mod listener;
+mod public;
 mod reload;
+mod room;
 mod seats;
-mod streams;
-mod tls;
-mod unread;
-mod watchdog;
+mod signals;
+mod timed;
 
 use std::{collections::HashMap, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use tokio::{
-    signal::unix::{Signal, SignalKind, signal},
-    sync::oneshot,
-    time::timeout,
-};
-use tokio_util::{
-    sync::{CancellationToken, DropGuard},
-    task::TaskTracker,
-};
+use tokio::{sync::oneshot, time::timeout};
+use tokio_util::sync::DropGuard;
 
-pub use self::{connection::LARGEST_HEAD, face::Face, tls::Identity};
-use self::{cores::Cores, health::Health, listener::Listener, seats::Seats, tls::Certificate};
+pub use self::signals::{Order, Signals};
+use self::{health::Health, seats::Seats, timed::Timed};
 use crate::{
     config::Config,
-    console::{Console, Timed},
-    desk::Desk,
+    net::{Certificate, ConnectionLimits, Cores, Identity, Listener, Tasks, connection_limits},
     proxy::Proxy,
+    service::LedgerService,
+    web::console::Console,
 };
 
-/// Open files kept back from clients, for the store and the logs.
-const SPARE_FILES: u64 = 32;
-const MOST_PRIVATE: u64 = 4096;
 /// How long a gate, which is serving already, waits for its store before it calls itself ready.
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -58,31 +45,6 @@ pub struct Server {
     outbound_tasks: Tasks,
     /// Dropping a guard drains the listener on that address.
     outbound: HashMap<SocketAddr, DropGuard>,
-}
-
-/// Listeners and their connections, and the signal for them to finish.
-#[derive(Clone)]
-struct Tasks {
-    cores: Arc<Cores>,
-    running: TaskTracker,
-    draining: CancellationToken,
-}
-
-impl Tasks {
-    fn on(cores: Arc<Cores>) -> Self {
-        Self { cores, running: TaskTracker::new(), draining: CancellationToken::new() }
-    }
-
-    /// A part that can also be drained by itself.
-    fn child(&self) -> Self {
-        Self { draining: self.draining.child_token(), ..self.clone() }
-    }
-
-    async fn drain(&self) {
-        self.draining.cancel();
-        self.running.close();
-        self.running.wait().await;
-    }
 }
 
 impl Server {
@@ -144,7 +106,7 @@ impl Server {
                 tasks,
             );
             serve_privately();
-            return seats.loaded(&opened.desk).await;
+            return seats.loaded(&opened.service).await;
         };
         let site = Timed(site, console.traffic());
         // The line lives in the store, so a gate with a room cannot start without it.
@@ -152,7 +114,7 @@ impl Server {
         public.serve(site, limits.proxied(), config.server, tasks);
         if let Some(opened) = opened {
             serve_privately();
-            return seats.loaded(&opened.desk).await;
+            return seats.loaded(&opened.service).await;
         }
         let (failed, first_attempt) = oneshot::channel();
         let opening = seats.clone().open_when_possible(|| _ = failed.send(()));
@@ -168,8 +130,8 @@ impl Server {
     }
 
     /// The ledger. Only a gate can be without it, while its store cannot be used.
-    pub fn desk(&self) -> Option<&Desk> {
-        self.seats.desk()
+    pub fn service(&self) -> Option<&LedgerService> {
+        self.seats.service()
     }
 
     /// Finishes what was accepted, and stops.
@@ -187,70 +149,9 @@ impl Server {
         }
         self.seats.notifier.stop().await;
         self.proxy.rooms.close().await;
-        if let Some(desk) = self.desk() {
-            desk.journal().close().await;
+        if let Some(service) = self.service() {
+            service.journal().close().await;
         }
         tracing::info!("stopped");
     }
-}
-
-/// The signals that a server acts on. Take them before starting, so that none is missed.
-pub struct Signals {
-    terminate: Signal,
-    interrupt: Signal,
-    hangup: Signal,
-}
-
-#[derive(PartialEq, Eq)]
-pub enum Order {
-    Stop,
-    Reload,
-}
-
-impl Signals {
-    pub fn take() -> std::io::Result<Self> {
-        // Unhandled, a limit on file size would kill the process.
-        const FILE_TOO_LARGE: i32 = 25;
-        drop(signal(SignalKind::from_raw(FILE_TOO_LARGE))?);
-        Ok(Self {
-            terminate: signal(SignalKind::terminate())?,
-            interrupt: signal(SignalKind::interrupt())?,
-            hangup: signal(SignalKind::hangup())?,
-        })
-    }
-
-    pub async fn next(&mut self) -> Order {
-        tokio::select! {
-            _ = self.terminate.recv() => Order::Stop,
-            _ = self.interrupt.recv() => Order::Stop,
-            _ = self.hangup.recv() => Order::Reload,
-        }
-    }
-
-    pub async fn stop_requested(&mut self) {
-        while self.next().await != Order::Stop {}
-    }
-}
-
-pub struct ConnectionLimits {
-    pub open_files: u64,
-    pub public: u64,
-    pub private: u64,
-}
-
-impl ConnectionLimits {
-    /// The public share where each request needs a second connection, to an origin.
-    pub fn proxied(&self) -> u64 {
-        self.public / 2
-    }
-}
-
-/// Raises the limit on open files as far as it goes, and shares it between the listeners, so that
-/// a flood on the public one cannot fail health checks.
-pub fn connection_limits() -> anyhow::Result<ConnectionLimits> {
-    let open_files =
-        rlimit::increase_nofile_limit(1 << 20).context("cannot raise the limit on open files")?;
-    let connections = open_files.saturating_sub(SPARE_FILES);
-    let private = (connections / 4).min(MOST_PRIVATE);
-    Ok(ConnectionLimits { open_files, public: connections - private, private })
 }

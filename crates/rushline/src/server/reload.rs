@@ -4,8 +4,12 @@ use std::{collections::HashMap, net::SocketAddr};
 
 use anyhow::ensure;
 
-use super::{Server, listener::Listener, tls::Identity};
-use crate::{config::Config, proxy::Prepared};
+use super::{Server, checks};
+use crate::{
+    config::{Config, Findings},
+    net::{Identity, Listener},
+    proxy::Prepared,
+};
 
 impl Server {
     /// Changes nothing unless all of `config` can be used.
@@ -49,7 +53,10 @@ impl Server {
         for finding in prepared.plan.findings() {
             tracing::warn!("{finding}");
         }
-        self.console.note_plan(&prepared.plan);
+        let mut findings = Findings::default();
+        // A mistake in the parts that a reload leaves alone has stopped the server from starting.
+        drop(checks::describe(&self.config, &prepared.plan, &mut findings));
+        self.console.set_config_findings(findings);
         self.proxy.apply(prepared);
 
         let mut earlier = std::mem::take(&mut self.outbound);

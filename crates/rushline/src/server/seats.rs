@@ -13,21 +13,15 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::FutureExt;
+use rushline_journal::{IfAbsent, Unavailable};
 use tower::ServiceExt;
 
-use super::{face::Public, health::Health};
+use super::{health::Health, public::Public};
 use crate::{
-    api::{self, Api, Services},
     config::Config,
-    console::Console,
-    desk::Desk,
-    identity::{self, Sessions, Signer},
-    journal::{IfAbsent, Unavailable},
-    notify::Notifier,
-    pages,
-    problem::Problem,
     proxy::Proxy,
-    room,
+    service::{LedgerService, Signer, notices::Notifier, room},
+    web::{App, AppState, Problem, api, console::Console, pages, session::Sessions, sign_in},
 };
 
 const RETRY: Duration = Duration::from_secs(2);
@@ -44,7 +38,7 @@ pub(super) struct Seats {
 }
 
 pub(super) struct Opened {
-    pub desk: Desk,
+    pub service: LedgerService,
     /// For the public listener, when there is no origin.
     pub public: Public,
     private: Router,
@@ -59,7 +53,7 @@ impl Seats {
     ) -> anyhow::Result<Self> {
         let notifier = Arc::new(Notifier::new(config)?);
         health.register(|registry| notifier.register_metrics(registry));
-        identity::check(config, &mut Default::default())?;
+        sign_in::check(config, &mut Default::default())?;
         Ok(Self {
             config: Arc::new(config.clone()),
             proxy,
@@ -70,17 +64,17 @@ impl Seats {
         })
     }
 
-    pub fn desk(&self) -> Option<&Desk> {
-        self.opened.get().map(|opened| &opened.desk)
+    pub fn service(&self) -> Option<&LedgerService> {
+        self.opened.get().map(|opened| &opened.service)
     }
 
     /// Opens the store. Requests then wait while it loads.
     pub async fn open(&self) -> anyhow::Result<&Opened> {
-        self.offer(self.new_api().await?).await
+        self.offer(self.new_app().await?).await
     }
 
-    pub async fn loaded(&self, desk: &Desk) -> anyhow::Result<()> {
-        desk.journal().loaded().await.with_context(|| self.config.store.unusable())
+    pub async fn loaded(&self, service: &LedgerService) -> anyhow::Result<()> {
+        service.journal().loaded().await.with_context(|| self.config.store.unusable())
     }
 
     /// Tries until the store has loaded, and calls `failed` the first time that it cannot.
@@ -88,9 +82,9 @@ impl Seats {
         let mut failed = Some(failed);
         loop {
             let attempt = async {
-                let api = self.new_api().await?;
-                self.loaded(&api.desk).await?;
-                self.offer(api).await
+                let app = self.new_app().await?;
+                self.loaded(&app.service).await?;
+                self.offer(app).await
             };
             match (attempt.await, failed.take()) {
                 (Ok(_), _not_failed) => return,
@@ -113,7 +107,7 @@ impl Seats {
         self.console.traffic().time(answer).await
     }
 
-    async fn new_api(&self) -> anyhow::Result<Api> {
+    async fn new_app(&self) -> anyhow::Result<App> {
         let (location, notifier) = (self.config.store.clone(), self.notifier.clone());
         let opened = tokio::task::spawn_blocking(move || {
             let store = location.open(IfAbsent::Create)?;
@@ -123,38 +117,40 @@ impl Seats {
             Signer::of(&*store).map(|signer| (store, signer))
         });
         let (store, signer) = opened.await?.with_context(|| self.config.store.unusable())?;
-        Ok(Api(Arc::new(Services {
-            desk: Desk::open(store)?,
+        Ok(App(Arc::new(AppState {
+            service: LedgerService::open(store)?,
             sessions: Sessions::new(&self.config, signer),
             rooms: self.proxy.rooms.clone(),
             body_timeout: self.config.server.body_timeout.0,
         })))
     }
 
-    async fn offer(&self, api: Api) -> anyhow::Result<&Opened> {
+    async fn offer(&self, app: App) -> anyhow::Result<&Opened> {
         let health = self.health.clone();
-        let ground = room::Ground {
-            store: api.desk.journal().store().clone(),
-            origin: self.proxy.site().as_ref().map(Arc::downgrade).unwrap_or_default(),
+        let origin = self.proxy.site().as_ref().map(Arc::downgrade).unwrap_or_default();
+        let dependencies = room::Dependencies {
+            store: app.service.journal().store().clone(),
+            origin_is_down: Arc::new(move || {
+                origin.upgrade().is_some_and(|it| it.origin_is_down())
+            }),
             register: Box::new(move |add| health.register(add)),
         };
-        api.rooms.start(ground).await?;
-        let (desk, sign_in) = (api.desk.clone(), identity::routes(&self.config, api.clone())?);
-        self.notifier.start(&desk);
-        self.health.register(|registry| desk.register_metrics(registry));
+        app.rooms.start(dependencies).await?;
+        let (service, sign_in) = (app.service.clone(), sign_in::routes(&self.config, app.clone())?);
+        self.notifier.start(&service);
+        self.health.register(|registry| service.register_metrics(registry));
         if self.proxy.site().is_none() {
-            self.health.depend_on(&desk);
+            self.health.depend_on(&service);
         }
-        self.console.open(api.clone());
-        let keyed = api::routes().with_state(api.clone());
+        self.console.open(app.clone());
+        let keyed = api::routes().with_state(app.clone());
         let whole = (keyed.clone().merge(sign_in))
-            .merge(pages::routes().with_state(api.clone()))
+            .merge(pages::routes().with_state(app.clone()))
             .layer(from_fn(pages::guide_the_lost))
-            .layer(from_fn_with_state(api.clone(), room::before_own_routes))
-            .layer(from_fn_with_state(api.clone(), pages::before_the_room));
-        let public = Public { whole, keyed, rooms: api.rooms.clone() };
-        let private =
-            api::routes().merge(super::gate_api::routes(self.proxy.clone())).with_state(api);
-        Ok(self.opened.get_or_init(|| Opened { desk, public, private }))
+            .layer(from_fn_with_state(app.clone(), super::room::before_own_routes))
+            .layer(from_fn_with_state(app.clone(), pages::before_the_room));
+        let public = Public { whole, keyed, rooms: app.rooms.clone() };
+        let private = api::routes().merge(api::gate::routes(self.proxy.clone())).with_state(app);
+        Ok(self.opened.get_or_init(|| Opened { service, public, private }))
     }
 }

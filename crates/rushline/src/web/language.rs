@@ -5,48 +5,15 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{HeaderMap, header};
+use rushline_words::Language;
 use serde::Deserialize;
 
 const COOKIE: &str = "rushline_language";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Language {
-    #[default]
-    English,
-    Korean,
-}
-
-impl Language {
-    pub const ALL: [Self; 2] = [Self::English, Self::Korean];
-
-    /// What the person chose with the switch, or else the first that their browser asks for.
-    pub fn of(headers: &HeaderMap) -> Self {
-        let asked_for = || {
-            let list = headers.get(header::ACCEPT_LANGUAGE)?.to_str().ok()?;
-            accept_language::parse(list).iter().find_map(|tag| Self::tagged(tag))
-        };
-        super::cookie(headers, COOKIE).and_then(Self::tagged).or_else(asked_for).unwrap_or_default()
-    }
-
-    pub fn tag(self) -> &'static str {
-        match self {
-            Self::English => "en",
-            Self::Korean => "ko",
-        }
-    }
-
-    /// What its own speakers call it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::English => "English",
-            Self::Korean => "한국어",
-        }
-    }
-
-    fn tagged(tag: &str) -> Option<Self> {
-        let primary = tag.split('-').next()?;
-        Self::ALL.into_iter().find(|language| language.tag().eq_ignore_ascii_case(primary))
-    }
+/// What the person chose with the switch, or else the first that their browser asks for.
+pub fn language_of(headers: &HeaderMap) -> Language {
+    let asked_for = || Language::accepted(headers.get(header::ACCEPT_LANGUAGE)?.to_str().ok()?);
+    super::cookie(headers, COOKIE).and_then(Language::tagged).or_else(asked_for).unwrap_or_default()
 }
 
 #[derive(Default, Deserialize)]
@@ -70,7 +37,7 @@ mod tests {
     fn the_switch_beats_the_browser_and_the_browser_is_read_by_weight() {
         let of = |accepted: &str, cookie: &str| {
             let headers = [(header::ACCEPT_LANGUAGE, accepted), (header::COOKIE, cookie)];
-            Language::of(&headers.into_iter().map(|(n, v)| (n, v.parse().unwrap())).collect())
+            language_of(&headers.into_iter().map(|(n, v)| (n, v.parse().unwrap())).collect())
         };
         assert_eq!(of("ko-KR,ko;q=0.9,en;q=0.8", ""), Language::Korean);
         assert_eq!(of("fr, en;q=0.2, KO;q=0.5", ""), Language::Korean);

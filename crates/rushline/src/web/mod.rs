@@ -1,19 +1,29 @@
 //! What every page of rushline's own shares: the look, the frame, the headers and the language.
 
+pub mod api;
+mod app;
 mod asset;
+pub mod chart;
+pub mod console;
 mod language;
 mod page;
+pub mod pages;
+mod problem;
+pub mod session;
+pub mod sign_in;
 mod stamp;
-mod words;
+mod traffic;
 
 use axum::{Router, routing::get};
 use http::{HeaderMap, header};
 
+pub use app::{App, AppState};
 pub use asset::Asset;
-pub use language::Language;
-pub use page::{Frame, Message, Page, see_other};
+pub use language::language_of;
+pub use page::{Frame, Message, PHRASES, Page, see_other};
+pub use problem::Problem;
 pub use stamp::{MADE_FOR, Stamp, new_key};
-pub use words::{Phrase, Phrasebook, Words};
+pub use traffic::Traffic;
 
 pub static STYLE: Asset = Asset::style("rushline.css", include_str!("rushline.css"));
 pub static ICON: Asset = Asset::image("rushline.svg", include_str!("rushline.svg"));

@@ -8,10 +8,11 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use http::{HeaderName, HeaderValue, Method, StatusCode, header, request::Parts};
+use rushline_words::{Language, Phrasebook, Words};
 
-use super::{Language, Phrasebook, Words, local_path};
+use super::local_path;
 
-static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include_str!("ko.ftl"));
+pub static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include_str!("ko.ftl"));
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
                       connect-src 'self'; form-action 'self'; base-uri 'none'; \
@@ -62,7 +63,7 @@ impl Frame {
     pub fn of(request: &Parts) -> Self {
         let target = request.uri.path_and_query().filter(|_| request.method == Method::GET);
         let here = target.map_or("/", |target| target.as_str()).to_owned();
-        Self { language: Language::of(&request.headers), here }
+        Self { language: crate::web::language_of(&request.headers), here }
     }
 
     pub fn words(&self) -> Words {

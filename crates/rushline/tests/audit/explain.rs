@@ -1,6 +1,6 @@
 //! `explain` settles an appeal.
 
-use rushline::explain::{self, Question, Reader};
+use rushline::service::history::{self, Question, Reader};
 use rushline_ledger::*;
 
 use crate::{
@@ -50,7 +50,7 @@ fn a_person_is_not_shown_other_people_or_staff_notes() {
     script.ask(Ask { overrides: vec![Code::Full], reason, ..apply("s4", "X") });
     assert_says(&script, "s4", &["Staff overrode full. Reason: promised along with s1"]);
     let question = Question { person: "s4", item: None, reader: Reader::Themselves };
-    let told = serde_json::to_string(&explain::run(&*script.site().store(), question).unwrap());
+    let told = serde_json::to_string(&history::run(&*script.site().store(), question).unwrap());
     let told = told.unwrap();
     assert!(told.contains("The last seat went at 2027-03-29 09:00:00.398"), "{told}");
     assert!(["s1", "s2", "s3", "portal"].iter().all(|id| !told.contains(id)), "{told}");
@@ -138,7 +138,7 @@ fn an_id_is_matched_whole_whatever_it_holds() {
     people.iter().for_each(|person| _ = script.apply(person, "X"));
     let site = script.site();
     for (seq, person) in (2..).zip(people) {
-        let found = explain::decisions(&*site.store(), person).unwrap();
+        let found = history::decisions(&*site.store(), person).unwrap();
         assert_eq!(found.iter().map(|entry| entry.seq).collect::<Vec<_>>(), [seq]);
     }
     assert!(site.fails(&["explain", "s"]).contains("no request from s"));

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use rushline::{
-    audit::{self, Fault},
-    journal::Machine,
-};
+use rushline_audit::Fault;
+use rushline_journal::Machine;
 use rushline_ledger::*;
 
 use crate::{
@@ -218,7 +216,7 @@ fn a_changed_or_missing_entry_is_caught() {
             said.contains("entry 2: broken") && said.contains("rushline.db: it is damaged"),
             "{said}"
         );
-        let report = audit::run(&*site.store()).unwrap();
+        let report = rushline_audit::run(&*site.store()).unwrap();
         let found: Vec<_> = report.findings.iter().map(|it| (it.fault, it.seq)).collect();
         assert_eq!(found, [(Fault::BrokenChain, 2)]);
     }

@@ -1,9 +1,7 @@
 //! A journal that a real ledger writes, turn by turn, and that a test can then tamper with.
 
-use rushline::{
-    audit::{self, Fault, Report},
-    journal::{Batch, Head, Machine},
-};
+use rushline_audit::{Fault, Report};
+use rushline_journal::{Batch, Head, Machine};
 use rushline_ledger::*;
 
 use crate::support::Site;
@@ -82,7 +80,7 @@ impl Script {
     }
 
     pub fn audit(&self) -> Report {
-        audit::run(&*self.site().store()).unwrap()
+        rushline_audit::run(&*self.site().store()).unwrap()
     }
 
     pub fn faults(&self) -> Vec<Fault> {

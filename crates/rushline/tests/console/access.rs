@@ -98,7 +98,8 @@ fn send(browser: &Browser, operator: &Browser, (method, path, form): (&str, &str
 
 #[test]
 fn the_table_has_every_route() {
-    let served = rushline::console::catalogue().map(|(method, path)| (method.to_string(), path));
+    let served =
+        rushline::web::console::catalogue().map(|(method, path)| (method.to_string(), path));
     let tried = ROUTES.map(|(method, path, ..)| (method.to_owned(), path));
     assert_eq!(served.collect::<BTreeSet<_>>(), tried.into());
 }

@@ -33,7 +33,7 @@ fn as_s1(method: &str, path: &str, fields: &str) -> (String, String) {
 #[test]
 fn the_table_has_every_route() {
     let route = Regex::new(r#"\.route\("(.*?)""#).unwrap();
-    let routes: Vec<_> = route.captures_iter(include_str!("../../src/pages/mod.rs")).collect();
+    let routes: Vec<_> = route.captures_iter(include_str!("../../src/web/pages/mod.rs")).collect();
     assert!(routes.len() > 5);
     for route in routes {
         assert!(ROUTES.iter().any(|it| it.1 == &route[1]), "{} is not tried", &route[1]);

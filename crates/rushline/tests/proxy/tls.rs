@@ -40,7 +40,7 @@ async fn over_http2(
 ) -> anyhow::Result<Bytes> {
     let mut roots = RootCertStore::empty();
     roots.add(trusted.clone())?;
-    let mut config = ClientConfig::builder_with_provider(rushline::proxy::cryptography())
+    let mut config = ClientConfig::builder_with_provider(rushline_journal::cryptography())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();

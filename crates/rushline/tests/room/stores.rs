@@ -1,7 +1,6 @@
 //! One line through crashes, across nodes, and while its store is away.
 
-use rushline::journal::Driver;
-use rushline_gate::room::Line;
+use rushline_journal::Driver;
 
 use crate::{
     mock::Mock,
@@ -25,7 +24,12 @@ fn places_and_passes_survive_sigkill_from_the_journal_and_from_snapshots() {
     drop(served);
 
     let served = site.serve();
-    let snapshot = || Driver::<Line>::open(site.store()).unwrap().snapshot().unwrap();
+    let snapshot = || {
+        Driver::<rushline::service::room::StoredLine>::open(site.store())
+            .unwrap()
+            .snapshot()
+            .unwrap()
+    };
     snapshot();
     let d = Visitor::arrive(&served);
     assert_eq!(places(&served, [&a, &b, &c, &d]), ["in", "0", "1", "2"]);

@@ -79,7 +79,7 @@ fn a_store_that_cannot_be_trusted_is_refused_by_name_and_left_as_it_is() {
         let site = Site::with_items([item("x", 5)]);
         site.key("backend");
         // As any store has them that was ever served.
-        rushline::identity::Signer::of(&*site.store()).unwrap();
+        rushline::service::Signer::of(&*site.store()).unwrap();
         harm(&site);
         let before = std::fs::read(site.path("rushline.db")).unwrap();
 

@@ -1,4 +1,4 @@
-use rushline::sheets::values::{
+use rushline_sheets::values::{
     Edge, Spelling, print_moment, print_reserved, read_count, read_credits, read_list, read_moment,
     read_requires, read_reserved,
 };

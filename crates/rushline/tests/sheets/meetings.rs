@@ -1,4 +1,4 @@
-use rushline::sheets::{
+use rushline_sheets::{
     DateOrder, print_meetings,
     values::{Spelling, read_meetings},
 };

@@ -1,7 +1,7 @@
 //! What the API and the console call.
 
-use rushline::sheets::{Errors, Field, Import, Kind, Options, preview};
 use rushline_ledger::{Ledger, Millis};
+use rushline_sheets::{Errors, Field, Import, Kind, Options, preview};
 use serde_json::{Value, json};
 
 use crate::mentions;

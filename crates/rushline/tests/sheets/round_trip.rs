@@ -10,11 +10,11 @@ use proptest::{
     prelude::*,
     test_runner::RngSeed,
 };
-use rushline::sheets::{
+use rushline_ledger::*;
+use rushline_sheets::{
     Format, Import, Kind, Listing, Options, export, print_meetings,
     values::{Spelling, Zone, local_moment, read_credits, read_meetings, read_requires},
 };
-use rushline_ledger::*;
 
 fn date_time() -> impl Strategy<Value = DateTime> {
     (0..60_000_000i64)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use rushline::journal::Entry;
+use rushline_journal::Entry;
 use rushline_ledger::*;
 
 use crate::{dice::DAY, paths::Paths};

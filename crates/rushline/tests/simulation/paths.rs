@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rushline::journal::Entry;
+use rushline_journal::Entry;
 use rushline_ledger::*;
 
 /// How often each path was taken. One that was only looked for has 0.

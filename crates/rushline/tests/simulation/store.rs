@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use parking_lot::{Mutex, MutexGuard};
-use rushline::journal::{Anchor, Batch, CommitError, Lane, Page, Store, StoreError, Turn};
+use rushline_journal::{Anchor, Batch, CommitError, Page, Purpose, Store, StoreError, Turn};
 use rushline_ledger::{Millis, Seq};
 
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Contents {
 }
 
 impl Store for Memory {
-    fn read(&self, _: Lane, _: &str, after: Seq, span: u64) -> Result<Page, StoreError> {
+    fn read(&self, _: Purpose, _: &str, after: Seq, span: u64) -> Result<Page, StoreError> {
         Ok(self.reach()?.page(after, span))
     }
 

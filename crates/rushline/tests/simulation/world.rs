@@ -2,11 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rushline::{
-    audit,
-    explain::{self, Question, Reader},
-    journal::{Driver, Entry, Failure, Machine, Scan},
-};
+use rushline::service::history::{self, Question, Reader};
+use rushline_journal::{Driver, Entry, Failure, Machine, Scan};
 use rushline_ledger::*;
 
 use crate::{
@@ -48,7 +45,7 @@ impl<'a> World<'a> {
         self.take_turn(0, &[opening]);
         (0..steps).for_each(|_| self.step());
 
-        let report = audit::run(&*self.store).unwrap();
+        let report = rushline_audit::run(&*self.store).unwrap();
         assert!(report.findings.is_empty(), "{report}");
         self.paths.take_if(report.snapshot.is_some(), "an audit of a snapshot");
         let entries = Scan::new(&*self.store, Ledger::JOURNAL, 0).entries();
@@ -190,7 +187,7 @@ impl<'a> World<'a> {
     fn check_an_explanation(&mut self, ledger: &Ledger) {
         let person = self.dice.person_id();
         let question = Question { person: &person, item: None, reader: Reader::Themselves };
-        let told = explain::run(&*self.store, question).unwrap();
+        let told = history::run(&*self.store, question).unwrap();
         let answers = self.clients.answered.iter().filter(|(ask, _)| ask.person == person);
         let asked = told.lines.iter().filter(|line| line.what.starts_with("asked"));
         assert!(asked.map(|line| line.seq).eq(answers.map(|(_, answer)| answer.seq)), "{told}");

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use rushline::journal::{
-    self, Batch, CommitError, Driver, Head, IfAbsent, Journal, Lane, Machine, Scan, StoreError,
+use rushline_journal::{
+    Batch, CommitError, Driver, Head, IfAbsent, Journal, Machine, Purpose, Scan, StoreError,
 };
 use rushline_ledger::{Action, Ask, Edit, Item, Ledger, Millis};
 
@@ -79,7 +79,7 @@ fn journals_share_a_store_from_separate_threads(place: &Place) {
 fn a_turn_is_stored_whole_or_not_at_all(place: &Place) {
     let store = place.open();
     let batches = Batch::seal(Head::default(), Millis(1), ["a"].into_iter()).unwrap();
-    let end = || store.read(Lane::Side, "kept", 0, 10).unwrap().end;
+    let end = || store.read(Purpose::Side, "kept", 0, 10).unwrap().end;
 
     let (mut turn, _) = store.lock("kept", 0).unwrap();
     turn.append(&batches).unwrap();
@@ -91,7 +91,7 @@ fn a_turn_is_stored_whole_or_not_at_all(place: &Place) {
     assert_eq!(end(), 0);
 
     store.lock("kept", 0).unwrap().0.commit(&batches).unwrap();
-    assert_eq!(store.read(Lane::Turns, "kept", 0, 10).unwrap().batches, batches);
+    assert_eq!(store.read(Purpose::Turns, "kept", 0, 10).unwrap().batches, batches);
 }
 
 fn a_slow_turn_keeps_its_lock(place: &Place) {
@@ -291,12 +291,17 @@ fn a_backup_holds_the_journal_and_the_secrets(place: &Place) {
     let original = short_history(&other).store().clone();
     original.secret("cookie", [7; 32]).unwrap();
 
-    assert_eq!(journal::copy(&*original, &*place.open()).unwrap(), 7);
-    journal::back_up(&*place.open(), &folder.path().join("backup")).unwrap();
+    assert_eq!(rushline_journal::copy(&*original, &*place.open()).unwrap(), 7);
+    rushline_journal::back_up(&*place.open(), &folder.path().join("backup")).unwrap();
 
-    let (backup, _) = journal::open_backup(&folder.path().join("backup")).unwrap();
+    let (backup, _) = rushline_journal::open_backup(&folder.path().join("backup")).unwrap();
     let batches = |store| Scan::new(store, "ledger", 0).map(Result::unwrap).collect::<Vec<_>>();
     assert_eq!(batches(&backup), batches(&*original));
-    assert_eq!(journal::Store::secrets(&backup).unwrap(), [("cookie".into(), [7; 32])]);
-    assert!(journal::copy(&backup, &*place.open()).unwrap_err().to_string().contains("not empty"));
+    assert_eq!(rushline_journal::Store::secrets(&backup).unwrap(), [("cookie".into(), [7; 32])]);
+    assert!(
+        rushline_journal::copy(&backup, &*place.open())
+            .unwrap_err()
+            .to_string()
+            .contains("not empty")
+    );
 }

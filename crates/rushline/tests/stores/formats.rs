@@ -1,7 +1,7 @@
 //! What a newer release wrote says "upgrade", and is never skipped or called damage.
 
-use rushline::journal::{Batch, Driver, Lane, Machine, Scan, Store, StoreError};
 use rushline_gate::room;
+use rushline_journal::{Batch, Driver, Machine, Purpose, Scan, Store, StoreError};
 use rushline_ledger::{Event, Millis};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
@@ -92,7 +92,7 @@ fn a_newer_field_in_the_rooms_or_the_outboxs_journal_says_upgrade() {
 
 /// Adds a field to each object in turn. The keys of `kept` are the user's own.
 fn assert_no_field_is_skipped<E: DeserializeOwned>(store: &dyn Store, journal: &str) -> usize {
-    let batches = store.read(Lane::Side, journal, 0, u64::MAX).unwrap().batches;
+    let batches = store.read(Purpose::Side, journal, 0, u64::MAX).unwrap().batches;
     let with_a_field = |batch: &Batch| {
         assert!(batch.events::<E>().is_ok());
         let ends = batch.entries.match_indices('}').map(|(end, _)| batch.entries.split_at(end));

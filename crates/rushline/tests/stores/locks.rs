@@ -1,6 +1,6 @@
 //! Turns on PostgreSQL when the network, a process or a standby fails at the worst moment.
 
-use rushline::journal::{Driver, Failure, Lane};
+use rushline_journal::{Driver, Failure, Purpose};
 
 use crate::{
     place::{driver, open},
@@ -107,7 +107,7 @@ fn a_holder_that_waits_for_a_standby_is_left_alone() {
         scope.spawn(|| say(&mut waiting, "a"));
         eventually("the commit waits", || is_waiting_for(&postgres, "SyncRep"));
         assert!(matches!(other.write(|tally, _| tally.add("b")), Err(Failure::Store(_))));
-        assert_eq!(other.store().read(Lane::Side, "kept", 0, 0).unwrap().end, 0);
+        assert_eq!(other.store().read(Purpose::Side, "kept", 0, 0).unwrap().end, 0);
         require_standby("");
     });
 

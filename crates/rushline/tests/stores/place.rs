@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rushline::journal::{Driver, IfAbsent, Location, Machine, Store, StoreError};
+use rushline_journal::{Driver, IfAbsent, Location, Machine, Store, StoreError};
 use rusqlite::types::ValueRef;
 use tempfile::TempDir;
 

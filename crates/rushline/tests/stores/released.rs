@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use rushline::journal::{IfAbsent, Lane, Location, Store};
+use rushline_journal::{IfAbsent, Location, Purpose, Store};
 
 use crate::{
     clock::Clock,
@@ -156,7 +156,7 @@ fn the_same_rows_open_whole_on_postgres() {
 }
 
 fn copy_rows(from: &dyn Store, to: &dyn Store, journal: &str) {
-    let batches = from.read(Lane::Side, journal, 0, u64::MAX).unwrap().batches;
+    let batches = from.read(Purpose::Side, journal, 0, u64::MAX).unwrap().batches;
     to.lock(journal, 0).unwrap().0.commit(&batches).unwrap();
     let (seq, bytes) = (from.snapshot_seq(journal).unwrap(), from.load_snapshot(journal).unwrap());
     to.save_snapshot(journal, seq.unwrap(), &bytes.unwrap()).unwrap();

@@ -1,6 +1,6 @@
 //! The smallest machine: a list of what it was told.
 
-use rushline::journal::{Driver, Machine};
+use rushline_journal::{Driver, Machine};
 use rushline_ledger::Millis;
 use serde::{Deserialize, Serialize};
 

@@ -11,10 +11,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rushline::{
-    config::Config,
-    journal::{Batch, Driver, IfAbsent, Store},
-};
+use rushline::config::Config;
+use rushline_journal::{Batch, Driver, IfAbsent, Store};
 use rushline_ledger::{CreditChoice, Credits, Edit, Item, Ledger, Millis};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};

@@ -2,22 +2,24 @@
 
 mod decide;
 mod event;
-mod pace;
 mod places;
 mod replay;
 mod rules;
 mod standing;
+mod throughput;
 mod tree;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::event::{Command, Event, Sighting};
 pub(crate) use self::rules::millis;
-pub use self::rules::{Admission, Amendment, Overrides, Rules, time_of};
-pub use self::standing::{Census, Draw, Hold, Position, Standing};
+pub use self::{
+    event::{Command, Event, Sighting},
+    rules::{Admission, Amendment, Overrides, Rules, time_of},
+    standing::{Census, Draw, Hold, Position, Standing},
+};
 use self::{
-    pace::Pace,
     places::{Place, Places},
+    throughput::Throughput,
     tree::{Entry, Tree},
 };
 
@@ -74,7 +76,7 @@ pub struct Line {
     origin_down_for: Option<u64>,
     /// When one node last reached the origin although another could not.
     origin_disputed_at: Time,
-    pace: Pace,
+    pace: Throughput,
     /// The time of the last event, and each clock's reading then.
     at: Time,
     /// Stands still while the room is not running.

@@ -3,8 +3,8 @@
 use super::decide::next_poll_within;
 use super::tree::{Entry, Tree};
 use super::{
-    Draw, Event, GRACE, Kind, Line, PROVISIONAL, Pace, Pass, Place, Places, Ticket, Time, millis,
-    time_of,
+    Draw, Event, GRACE, Kind, Line, PROVISIONAL, Pass, Place, Places, Throughput, Ticket, Time,
+    millis, time_of,
 };
 
 impl Line {
@@ -97,7 +97,7 @@ impl Line {
     fn advance(&mut self, at: Time) {
         let (place_clock, pass_clock) = self.clocks(at);
         if self.waiting() == 0 || self.awaits_draw {
-            self.pace = Pace::default();
+            self.pace = Throughput::default();
         } else if self.hold().is_none() {
             self.pace.advance(place_clock - self.place_clock);
         }

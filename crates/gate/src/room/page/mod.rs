@@ -3,18 +3,24 @@
 mod parts;
 mod words;
 
-use std::fmt::Write;
-use std::sync::{Arc, LazyLock};
+use std::{
+    fmt::Write,
+    sync::{Arc, LazyLock},
+};
 
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, X_CONTENT_TYPE_OPTIONS};
-use http::{HeaderValue, Response, StatusCode};
+use http::{
+    HeaderValue, Response, StatusCode,
+    header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, X_CONTENT_TYPE_OPTIONS},
+};
 
 use self::parts::{Parts, escaped};
 pub use self::words::Language;
-use super::Arrival;
-use super::door::answer;
-use super::notice::{Notice, State};
+use super::{
+    Arrival,
+    layer::answer,
+    notice::{Notice, State},
+};
 use crate::Body;
 
 /// How the waiting page looks.

@@ -1,0 +1,136 @@
+//! A person's cookies, and what they make of an answer.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderValue, Request, Response, StatusCode, header};
+use rushline_ledger::Id;
+use serde::Deserialize;
+
+use super::Crowd;
+
+const ROOM_COOKIE: &str = "rushline";
+
+#[derive(Default)]
+pub(super) struct Browser {
+    cookies: Vec<(String, String)>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Reply {
+    /// `None` for silence.
+    pub status: Option<StatusCode>,
+    pub said: Said,
+    /// How far into the rush it was sent and received.
+    pub sent: Duration,
+    pub received: Duration,
+}
+
+/// The fields of rushline's JSON answers that a person acts on.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Said {
+    #[serde(alias = "code")]
+    pub outcome: Option<Id>,
+    pub state: Id,
+    pub retry_after: u16,
+}
+
+impl Browser {
+    pub fn has_met_a_room(&self, crowd: &Crowd) -> bool {
+        crowd.scenario.has_room() || self.cookies.iter().any(|(name, _)| name == ROOM_COOKIE)
+    }
+
+    pub async fn send(&mut self, crowd: &Crowd, request: &Request<Bytes>) -> Reply {
+        self.click(crowd, request, false).await.pop().unwrap_or_default()
+    }
+
+    /// Sends a request once, or twice at the same moment.
+    pub async fn click(
+        &mut self,
+        crowd: &Crowd,
+        request: &Request<Bytes>,
+        twice: bool,
+    ) -> Vec<Reply> {
+        let cookies: Vec<_> =
+            self.cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let cookies = HeaderValue::try_from(cookies.join("; ")).ok().filter(|it| !it.is_empty());
+        let sent = crowd.start.elapsed();
+        let once = || async {
+            let send = |mut request: Request<Bytes>| {
+                request.headers_mut().extend(cookies.clone().map(|it| (header::COOKIE, it)));
+                crowd.send(request)
+            };
+            let mut response = send(request.clone()).await;
+            // A form is answered only once the page that it leads to has come.
+            if let Some(next) =
+                response.as_ref().filter(|_| !request.method().is_safe()).and_then(page_after)
+            {
+                response = Box::pin(send(next)).await;
+            }
+            (response, crowd.start.elapsed())
+        };
+        let responses = match twice {
+            true => {
+                Vec::from(<[_; 2]>::from(Box::pin(async { tokio::join!(once(), once()) }).await))
+            }
+            false => vec![once().await],
+        };
+        let read = |(response, received): (Option<Response<Bytes>>, _)| {
+            response.iter().for_each(|response| self.keep_cookies(response));
+            let said = response.as_ref().and_then(|it| Said::read(it.body()));
+            Reply {
+                status: response.map(|it| it.status()),
+                said: said.unwrap_or_default(),
+                sent,
+                received,
+            }
+        };
+        responses.into_iter().map(read).collect()
+    }
+
+    fn keep_cookies(&mut self, response: &Response<Bytes>) {
+        let set = response.headers().get_all(header::SET_COOKIE).iter();
+        let set = set.filter_map(|line| line.to_str().ok()?.split(';').next()?.split_once('='));
+        // A held write gets the room's pass only as a header.
+        let pass = response.headers().get("rushline-pass").and_then(|pass| pass.to_str().ok());
+        for (name, value) in set.chain(pass.map(|pass| (ROOM_COOKIE, pass))) {
+            self.cookies.retain(|(other, _)| other != name);
+            self.cookies.push((name.into(), value.into()));
+        }
+    }
+}
+
+fn page_after(response: &Response<Bytes>) -> Option<Request<Bytes>> {
+    let location = response.headers().get(header::LOCATION)?.to_str().ok()?;
+    Request::get(location)
+        .body(Bytes::new())
+        .ok()
+        .filter(|_| response.status() == StatusCode::SEE_OTHER)
+}
+
+impl Said {
+    /// From JSON, or from the notice on a page.
+    fn read(body: &[u8]) -> Option<Self> {
+        const MARK: &[u8] = b"data-answer=\"";
+        if body.starts_with(b"{") {
+            return serde_json::from_slice(body).ok();
+        }
+        let answer = body[memchr::memmem::find(body, MARK)? + MARK.len()..]
+            .split(|&it| it == b'"')
+            .next()?;
+        Some(Self { outcome: Id::from_utf8(answer).ok(), ..Self::default() })
+    }
+}
+
+impl Reply {
+    /// Whether they now have a seat or a place, if they asked for one.
+    pub fn is_success(&self) -> bool {
+        matches!(self.said.outcome.as_deref(), Some("granted" | "waitlisted" | "held"))
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.status == Some(StatusCode::TOO_MANY_REQUESTS)
+            && self.said.outcome.as_deref() == Some("waiting")
+    }
+}

@@ -1,0 +1,124 @@
+//! A made-up rush over real HTTP, against a scratch copy of a store or against a gate.
+
+mod browser;
+pub mod command;
+mod crowd;
+mod demand;
+mod fills;
+mod pages;
+mod report;
+mod scenario;
+mod stage;
+mod summary;
+mod tally;
+mod visitor;
+mod waiting;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use http::{Uri, uri::PathAndQuery};
+use indicatif::ProgressBar;
+use rushline_journal::Store;
+
+pub use self::scenario::Scenario;
+use self::{pages::Pages, stage::Stage, tally::Tally};
+use crate::{
+    config::Config,
+    net::{Remote, connection_limits},
+    server::{Server, Signals},
+    service::Signer,
+};
+pub use crowd::Crowd;
+pub use demand::Demand;
+pub use report::Report;
+pub use summary::Summary;
+
+/// The size and pace of a rush.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub people: u32,
+    pub requests: u64,
+    pub over: Duration,
+    /// How long anyone stands in a waiting room's line.
+    pub patience: Duration,
+    pub connections: u32,
+    pub seed: u64,
+}
+
+/// Rushes a scratch server on a copy of `store`, and audits what it did. With a room, people always
+/// come `by_pages`, since a key would skip it.
+pub fn on_a_copy(
+    config: &Config,
+    store: &dyn Store,
+    plan: Plan,
+    by_pages: bool,
+    progress: &ProgressBar,
+) -> anyhow::Result<Report> {
+    // First, so that Ctrl-C cannot leave the copy behind.
+    let mut side = CrowdSide::new()?;
+    progress.set_message("copying the store");
+    let stage = Stage::build(config, store, plan)?;
+    let server_side = tokio::runtime::Runtime::new()?;
+    let server = server_side.block_on(Server::start(&stage.config))?;
+
+    let (demand, has_room) = (stage.demand.clone(), stage.config.room.is_some());
+    let scenario = if by_pages || has_room {
+        let (signer, ledger) = (Signer::of(&*stage.store)?, stage.opening.clone());
+        Scenario::Pages(Box::new(Pages { signer, ledger, demand, has_room }))
+    } else {
+        Scenario::Api { key: stage.key.clone(), demand }
+    };
+    let tally = side.rush(plan, &format!("http://{}", server.public).parse()?, scenario, progress);
+    drop(side);
+    server_side.block_on(server.stop());
+    let tally = tally?;
+
+    progress.set_message("auditing");
+    let audit = rushline_audit::run(&*stage.store)?;
+    let fills = fills::read(&stage, tally.began)?;
+    Ok(Report { summary: Summary::new(plan, &tally, Some(&audit)), tally, fills })
+}
+
+/// Rushes the site at `url`, with GET requests only.
+pub fn on_a_site(
+    url: &Uri,
+    paths: Vec<PathAndQuery>,
+    plan: Plan,
+    progress: &ProgressBar,
+) -> anyhow::Result<Report> {
+    connection_limits()?;
+    let tally = CrowdSide::new()?.rush(plan, url, Scenario::Browse { paths }, progress)?;
+    Ok(Report { summary: Summary::new(plan, &tally, None), tally, fills: Vec::new() })
+}
+
+/// The crowd has a thread of its own, so that a stalled server cannot also stall its clock.
+struct CrowdSide {
+    signals: Signals,
+    runtime: tokio::runtime::Runtime,
+}
+
+impl CrowdSide {
+    fn new() -> std::io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { signals: runtime.block_on(async { Signals::take() })?, runtime })
+    }
+
+    fn rush(
+        &mut self,
+        plan: Plan,
+        url: &Uri,
+        scenario: Scenario,
+        progress: &ProgressBar,
+    ) -> anyhow::Result<Tally> {
+        progress.set_message("rushing");
+        self.runtime.block_on(async {
+            let rush = Crowd::rush(plan, Remote::new(url)?, scenario, progress.clone());
+            tokio::select! {
+                tally = rush => Some(tally),
+                () = self.signals.stop_requested() => None,
+            }
+            .context("interrupted")
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! Counting answers and their times, overall and moment by moment.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use hdrhistogram::Histogram;
+use rushline_journal::clock;
+use rushline_ledger::{Id, Millis};
+
+use super::{browser::Reply, waiting::Passage};
+
+/// Points on a chart, over the planned length of the rush.
+const SLICES: u32 = 50;
+/// A rush that overruns this many times over has its end counted in the last slice.
+const MOST_SLICES: usize = 5000;
+
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub began: Millis,
+    pub slice: Duration,
+    pub slices: Vec<Slice>,
+    pub times: Times,
+    pub answered: u64,
+    pub failed: u64,
+    pub last_answer: Duration,
+    /// By action and answer.
+    pub answers: BTreeMap<(&'static str, Id), u64>,
+    pub(super) passages: Vec<Passage>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Slice {
+    pub due: u64,
+    pub answered: u64,
+    pub failed: u64,
+    /// Of the requests that were due in this slice.
+    pub times: Times,
+}
+
+/// Lengths of time, to within 1%.
+#[derive(Clone, Debug)]
+pub struct Times(Option<Histogram<u64>>);
+
+impl Tally {
+    pub fn new(over: Duration) -> Self {
+        Self {
+            began: clock::now(),
+            slice: (over / SLICES).max(Duration::from_millis(10)),
+            slices: Vec::new(),
+            times: Times::default(),
+            answered: 0,
+            failed: 0,
+            last_answer: Duration::ZERO,
+            answers: BTreeMap::new(),
+            passages: Vec::new(),
+        }
+    }
+
+    /// A refusal is an answer; a 5xx or silence is a failure.
+    pub(super) fn count(&mut self, action: &'static str, reply: &Reply, due: Duration) {
+        let (status, ended) = (reply.status, reply.received);
+        let is_answered = status.is_some_and(|status| !status.is_server_error());
+        let answer = reply
+            .said
+            .outcome
+            .clone()
+            .unwrap_or_else(|| status.map_or("silence".into(), |it| it.as_str().into()));
+        *self.answers.entry((action, answer)).or_default() += 1;
+        *if is_answered { &mut self.answered } else { &mut self.failed } += 1;
+        self.last_answer = self.last_answer.max(ended);
+
+        let time = ended.saturating_sub(due);
+        self.times.add(time);
+        let slice = self.slice_at(due);
+        slice.due += 1;
+        slice.times.add(time);
+        let slice = self.slice_at(ended);
+        *if is_answered { &mut slice.answered } else { &mut slice.failed } += 1;
+    }
+
+    fn slice_at(&mut self, time: Duration) -> &mut Slice {
+        let index = (time.div_duration_f64(self.slice) as usize).min(MOST_SLICES - 1);
+        if self.slices.len() <= index {
+            self.slices.resize_with(index + 1, Slice::default);
+        }
+        &mut self.slices[index]
+    }
+}
+
+impl Default for Times {
+    fn default() -> Self {
+        Self(Histogram::new(2).ok())
+    }
+}
+
+impl Times {
+    pub fn add(&mut self, time: Duration) {
+        if let Some(times) = &mut self.0 {
+            // The histogram grows to fit, so only a time of many centuries is left out.
+            times.record(time.as_micros() as u64).ok();
+        }
+    }
+
+    /// The time, in milliseconds, that this share of them did not exceed.
+    pub fn quantile_ms(&self, share: f64) -> f64 {
+        self.0.as_ref().map_or(0.0, |times| times.value_at_quantile(share) as f64 / 1000.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use http::StatusCode;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_is_answered_and_a_server_error_or_silence_is_failed() {
+        let (mut tally, second) = (Tally::new(Duration::from_secs(5)), Duration::from_secs(1));
+        let mut refusal = Reply { status: Some(StatusCode::CONFLICT), ..Reply::default() };
+        refusal.said.outcome = Some("full".into());
+        tally.count("apply", &refusal, second);
+        tally.count(
+            "apply",
+            &Reply { status: Some(StatusCode::BAD_GATEWAY), ..Reply::default() },
+            second,
+        );
+        tally.count("apply", &Reply { received: second * 3, ..Reply::default() }, second);
+
+        assert_eq!((tally.answered, tally.failed), (1, 2));
+        let answers: Vec<_> = tally.answers.keys().map(|(_, answer)| answer.as_str()).collect();
+        assert_eq!(answers, ["502", "full", "silence"]);
+        assert!((2000.0..2020.0).contains(&tally.times.quantile_ms(1.0)));
+    }
+}

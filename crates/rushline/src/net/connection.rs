@@ -1,0 +1,215 @@
+//! HTTP on one connection, from its first byte to its end.
+
+use std::{
+    convert::Infallible, future::poll_fn, net::IpAddr, pin::Pin, sync::Arc, task::Poll,
+    time::Duration,
+};
+
+use futures_util::FutureExt;
+use http::{HeaderValue, Request, Response, Version, header};
+use hyper::{
+    body::Incoming,
+    server::conn::{http1, http2},
+    service::service_fn,
+};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::{
+    net::TcpStream,
+    time::{sleep, timeout},
+};
+use tokio_rustls::server::TlsStream;
+use tokio_util::{either::Either, sync::CancellationToken, task::AbortOnDropHandle};
+
+use super::{
+    Peer,
+    handler::Handler,
+    tls::Certificate,
+    watchdog::{Activity, Answering, Verdict, Watched},
+};
+use crate::config;
+
+pub const LARGEST_HEAD: usize = 64 * 1024;
+/// Closing an idle connection at once could cut off a request that is already on its way.
+const LAST_CALL: Duration = Duration::from_millis(300);
+
+type Stream = Watched<Either<TcpStream, Box<TlsStream<TcpStream>>>>;
+
+/// What the connections of one listener share.
+pub struct Connections<F> {
+    handler: F,
+    tls: Option<Certificate>,
+    http1: http1::Builder,
+    http2: http2::Builder<TokioExecutor>,
+    timeouts: config::Server,
+    draining: CancellationToken,
+}
+
+impl<F: Handler> Connections<F> {
+    pub fn new(
+        handler: F,
+        tls: Option<Certificate>,
+        timeouts: config::Server,
+        draining: CancellationToken,
+    ) -> Self {
+        let (mut http1, mut http2) =
+            (http1::Builder::new(), http2::Builder::new(TokioExecutor::new()));
+        // The watchdog times heads, which spares a timer for each request.
+        http1.header_read_timeout(None).max_buf_size(LARGEST_HEAD);
+        http2.max_header_list_size(LARGEST_HEAD as u32);
+        Self { handler, tls, http1, http2, timeouts, draining }
+    }
+
+    /// A crowd that waits holds many idle connections. The large futures are boxed, and hyper's
+    /// buffers given back between requests, so that each costs little more than its socket.
+    pub async fn serve(&self, socket: TcpStream, from: IpAddr) -> Option<()> {
+        let (activity, config::Server { header_timeout, idle_timeout, .. }) =
+            (Activity::default(), self.timeouts);
+        self.await_bytes(&socket, &activity, header_timeout.0).await?;
+        let (stream, is_http2) =
+            Box::pin(timeout(header_timeout.0, self.greet(socket))).await.ok()??;
+        let mut stream = Watched::new(stream, activity.clone());
+        let peer = Arc::new(Peer::new(from, self.tls.is_some()));
+        if is_http2 {
+            activity.begin_http2();
+            return Box::pin(self.serve_http2(stream, &activity, &peer)).await;
+        }
+        loop {
+            stream = Box::pin(self.serve_http1(stream, &activity, &peer)).await?;
+            let socket = match stream.get_ref() {
+                Either::Left(socket) => socket,
+                Either::Right(tls) => tls.get_ref().0,
+            };
+            self.await_bytes(socket, &activity, idle_timeout.0).await?;
+        }
+    }
+
+    async fn await_bytes(
+        &self,
+        socket: &TcpStream,
+        activity: &Activity,
+        patience: Duration,
+    ) -> Option<()> {
+        tokio::select! {
+            biased;
+            () = last_call(activity, &self.draining) => None,
+            ready = timeout(patience, socket.readable()) => ready.ok()?.ok(),
+        }
+    }
+
+    /// Gives the stream to read requests from, and whether they come in HTTP/2.
+    async fn greet(
+        &self,
+        socket: TcpStream,
+    ) -> Option<(Either<TcpStream, Box<TlsStream<TcpStream>>>, bool)> {
+        let Some(certificate) = &self.tls else {
+            let mut first = [0; 4];
+            socket.peek(&mut first).await.ok()?;
+            return Some((Either::Left(socket), first == *b"PRI "));
+        };
+        let stream = certificate.acceptor().accept(socket).await.ok()?;
+        let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+        Some((Either::Right(Box::new(stream)), is_http2))
+    }
+
+    /// Answers requests until they pause, and then gives the stream back.
+    async fn serve_http1(
+        &self,
+        stream: Stream,
+        activity: &Activity,
+        peer: &Arc<Peer>,
+    ) -> Option<Stream> {
+        let service = service_fn(|request| self.answer(request, activity, peer));
+        let connection = self.http1.serve_connection(TokioIo::new(stream), service);
+        let mut connection = connection.with_upgrades();
+        let verdict = loop {
+            match self.until_verdict(&mut connection, activity, true).await? {
+                Verdict::Resting if !activity.is_resting() => {}
+                verdict => break verdict,
+            }
+        };
+        Pin::new(&mut connection).graceful_shutdown();
+        // Only hyper knows for sure that nothing is half read or half sent: it then ends at once.
+        if verdict == Verdict::Resting
+            && let Some(ended) = activity.keeping_open(|| (&mut connection).now_or_never())
+        {
+            let parts = ended.ok().and(connection.into_parts())?;
+            return parts.read_buf.is_empty().then(|| parts.io.into_inner());
+        }
+        self.finish(connection, activity).await;
+        None
+    }
+
+    async fn serve_http2(
+        &self,
+        stream: Stream,
+        activity: &Activity,
+        peer: &Arc<Peer>,
+    ) -> Option<()> {
+        let service = service_fn(|request| self.answer(request, activity, peer));
+        let mut connection = self.http2.serve_connection(TokioIo::new(stream), service);
+        self.until_verdict(&mut connection, activity, false).await?;
+        Pin::new(&mut connection).graceful_shutdown();
+        self.finish(connection, activity).await;
+        None
+    }
+
+    /// `None` if the connection has ended, or has stalled and is to be dropped.
+    async fn until_verdict(
+        &self,
+        connection: impl Future,
+        activity: &Activity,
+        may_rest: bool,
+    ) -> Option<Verdict> {
+        let (watched, timeouts, draining) =
+            (activity.clone(), self.timeouts, self.draining.clone());
+        let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
+        // In a task of its own, so that neither it nor its timers are polled for every request.
+        let _watching = AbortOnDropHandle::new(tokio::spawn(async move {
+            watched.give_verdict(tokio::select! {
+                verdict = watched.watch(timeouts, may_rest) => verdict,
+                () = last_call(&watched, &draining) => Verdict::Draining,
+            });
+            waker.wake();
+        }));
+        tokio::select! {
+            biased;
+            _ = connection => None,
+            verdict = poll_fn(|_| activity.take_verdict().map_or(Poll::Pending, Poll::Ready)) => {
+                (verdict != Verdict::Stalled).then_some(verdict)
+            }
+        }
+    }
+
+    async fn finish(&self, connection: impl Future, activity: &Activity) {
+        tokio::select! {
+            _ = connection => {}
+            _ = activity.watch(self.timeouts, false) => {}
+        }
+    }
+
+    fn answer(
+        &self,
+        request: Request<Incoming>,
+        activity: &Activity,
+        peer: &Arc<Peer>,
+    ) -> impl Future<Output = Result<Response<Answering<F::Body>>, Infallible>> + Send + use<F>
+    {
+        let in_progress = activity.begin_request();
+        let can_close = request.version() < Version::HTTP_2;
+        self.handler.answer(request, peer).map(move |mut response| {
+            if can_close && in_progress.is_last() {
+                response
+                    .headers_mut()
+                    .insert(header::CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok(response.map(|body| in_progress.until_end_of(body)))
+        })
+    }
+}
+
+/// Ends a moment after the server has begun to stop.
+async fn last_call(activity: &Activity, draining: &CancellationToken) {
+    draining.cancelled().await;
+    activity.begin_closing();
+    sleep(LAST_CALL).await;
+}

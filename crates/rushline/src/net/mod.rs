@@ -1,0 +1,28 @@
+//! Listeners, connections, TLS, peers and HTTP clients.
+
+pub mod burst;
+mod connection;
+mod cores;
+mod handler;
+mod limits;
+mod listener;
+pub mod origin;
+mod peer;
+mod remote;
+mod streams;
+mod tasks;
+mod tls;
+mod unread;
+mod watchdog;
+
+pub use self::{
+    connection::LARGEST_HEAD,
+    cores::Cores,
+    handler::Handler,
+    limits::{ConnectionLimits, connection_limits},
+    listener::Listener,
+    peer::{Peer, says_https},
+    remote::Remote,
+    tasks::Tasks,
+    tls::{Certificate, Identity},
+};

@@ -1,0 +1,92 @@
+//! The room under one configuration, and how it stands in front of an origin.
+
+use std::{convert::Infallible, sync::Arc};
+
+use ipnet::IpNet;
+use rushline_gate::{
+    Body, Guarded,
+    room::{Arrival, Room, Secret, time_of},
+};
+use rushline_ledger::Millis;
+use tower::{Layer, Service};
+
+use crate::{
+    config::{Config, gate::Mode},
+    net::Peer,
+};
+
+pub struct ActiveRoom {
+    pub(super) room: Room,
+    pub(super) secret: Secret,
+    pub(super) base: String,
+    mode: Mode,
+    trusted_proxies: Vec<IpNet>,
+}
+
+impl ActiveRoom {
+    pub(super) fn new(room: Room, secret: Secret, config: &Config) -> Self {
+        let base = config.public_site();
+        Self {
+            room: room.https(base.starts_with("https:")),
+            secret,
+            base,
+            mode: config.mode,
+            trusted_proxies: config.trusted_proxies.iter().map(|network| network.0).collect(),
+        }
+    }
+
+    /// The opening time in effect, which may have passed.
+    pub fn opens(&self) -> Option<Millis> {
+        self.room.keeper().view().0.rules().opens.map(|opens| Millis(time_of(opens)))
+    }
+
+    /// Frees their slot. If the store is away, it lapses instead.
+    pub async fn sign_out(&self, person: &str) {
+        let _ = self.room.sign_out(person).await;
+    }
+
+    /// Whether they have a pass or a place.
+    pub fn has_placed(&self, person: &str) -> bool {
+        self.room.has_placed(person)
+    }
+
+    /// Guards a request for rushline's own API and pages.
+    pub fn before_own_routes<S>(
+        &self,
+        arrival: Arrival,
+        mut request: http::Request<Body>,
+        routes: S,
+    ) -> <Guarded<Room, S> as Service<http::Request<Body>>>::Future
+    where
+        Guarded<Room, S>: Service<http::Request<Body>>,
+    {
+        let peer = request.extensions().get::<Arc<Peer>>();
+        let is_https = peer.is_some_and(|it| it.is_https(request.headers(), &self.trusted_proxies));
+        let is_observed = self.mode == Mode::Observe;
+        request.extensions_mut().insert(Arrival { is_https, is_observed, ..arrival });
+        self.room.layer(routes).call(request)
+    }
+
+    /// Guards a request for the origin, whose route has this `room` and `mode`.
+    pub fn before_origin<S>(
+        &self,
+        (has_room, mode): (bool, Mode),
+        peer: &Peer,
+        mut request: http::Request<Body>,
+        origin: S,
+    ) -> impl Future<Output = Result<http::Response<Body>, Infallible>> + Send + use<S>
+    where
+        S: Service<http::Request<Body>, Response = http::Response<Body>, Error = Infallible>,
+        S: Service<http::Request<Body>, Future: Send> + Clone + Send + 'static,
+    {
+        let is_observed = mode == Mode::Observe;
+        // People on an observed route must not take slots from those who really wait.
+        let skips = !has_room || is_observed && self.mode == Mode::Enforce;
+        let is_https = peer.is_https(request.headers(), &self.trusted_proxies);
+        if skips || is_observed || is_https {
+            let arrival = Arrival { skips, is_observed, is_https, ..Arrival::default() };
+            request.extensions_mut().insert(arrival);
+        }
+        self.room.layer(origin).call(request)
+    }
+}

@@ -1,0 +1,66 @@
+//! Changing one record, with the same fields and the same checks as a row of a sheet.
+
+use axum::extract::State;
+use rushline_ledger::{Id, Ledger, Millis, Refusal};
+use rushline_sheets::{Errors, Import, Kind};
+use serde_json::{Map, Value};
+
+use super::{
+    extract::{Json, Operator, PathId},
+    items::ItemView,
+    openapi::{ItemId, PersonId, Problems},
+    people::PersonView,
+};
+use crate::web::{App, Problem};
+
+type Fields = Map<String, Value>;
+
+/// Change some of an item's fields, for operators
+///
+/// The fields are those of the items sheet. Null clears one. Nobody loses a seat by this.
+#[utoipa::path(patch, path = "/v1/items/{id}", operation_id = "edit_item", tag = "items",
+    params(ItemId), request_body(content = Object, example = json!({"capacity": 40})),
+    responses((status = 200, description = "The new record", body = ItemView), Problems))]
+pub async fn item(
+    State(app): State<App>,
+    operator: Operator,
+    PathId(id): PathId,
+    Json(fields): Json<Fields>,
+) -> Result<axum::Json<ItemView>, Problem> {
+    let view = |ledger: &Ledger, id, _| ItemView::of(ledger.catalogue(), id);
+    edit(&app, operator, Kind::Items, id, &fields, view).await
+}
+
+/// Change some of a person's fields, for operators
+///
+/// The fields are those of the people sheet. Null clears one. Nobody loses a seat by this.
+#[utoipa::path(patch, path = "/v1/people/{id}", operation_id = "edit_person", tag = "people",
+    params(PersonId), request_body(content = Object, example = json!({"max_credits": 22})),
+    responses((status = 200, description = "The new record", body = PersonView), Problems))]
+pub async fn person(
+    State(app): State<App>,
+    operator: Operator,
+    PathId(id): PathId,
+    Json(fields): Json<Fields>,
+) -> Result<axum::Json<PersonView>, Problem> {
+    edit(&app, operator, Kind::People, id, &fields, PersonView::of).await
+}
+
+async fn edit<V: Send + 'static>(
+    app: &App,
+    Operator(caller): Operator,
+    kind: Kind,
+    id: Id,
+    fields: &Fields,
+    view: fn(&Ledger, Id, Millis) -> Result<V, Refusal>,
+) -> Result<axum::Json<V>, Problem> {
+    let bad = |errors: Errors| Problem::bad_request(errors.to_string());
+    let (patch, by) = (Import::patch(kind, &id, fields).map_err(bad)?, caller.name.clone());
+    let change = move |ledger: &mut Ledger, now| {
+        // A mistyped id must not become a new item with no limit.
+        view(ledger, id.clone(), now)?;
+        patch.apply(ledger, &by, now).map_err(bad)?;
+        Ok(axum::Json(view(ledger, id.clone(), now)?))
+    };
+    app.service.write(&caller, 1, change).await?
+}

@@ -1,0 +1,132 @@
+//! The rules, as a form and as text. Both are saved by importing a rules.toml.
+
+mod form;
+mod text;
+
+use askama::Template;
+use rushline_ledger::{Role, Rules};
+use rushline_sheets::Import;
+
+use self::form::Controls;
+use super::{
+    Page,
+    form::{Fields, fingerprint},
+    frame::Section,
+    show,
+    staff::Staff,
+};
+use crate::web::Problem;
+
+const FILE: &str = "rules.toml";
+
+#[derive(Template)]
+#[template(path = "web/console/html/rules.html")]
+struct Form {
+    rules: Controls,
+    zones: Vec<String>,
+    /// Whether the browser's zone can be suggested without moving any time.
+    is_untouched: bool,
+    base: Base,
+}
+
+#[derive(Template)]
+#[template(path = "web/console/html/rules_text.html")]
+struct Text {
+    text: String,
+    base: Base,
+}
+
+struct Base {
+    /// Of the rules as they are now.
+    fingerprint: String,
+    now: String,
+    may_edit: bool,
+    fault: Option<String>,
+}
+
+async fn current(staff: &Staff) -> Result<(Rules, Base), Problem> {
+    let may_edit = staff.may(Role::Operator);
+    let read = staff.look(move |ledger, now| {
+        let (rules, zone) = (ledger.rules().clone(), show::zone(ledger));
+        let now = format!("{} in {}", show::time(&zone, now), zone.name());
+        let base = Base { fingerprint: fingerprint(&rules), now, may_edit, fault: None };
+        Ok((rules, base))
+    });
+    read.await
+}
+
+impl Form {
+    fn new(rules: Controls, is_untouched: bool, base: Base) -> Self {
+        let is_place = |name: &String| name.contains('/') && !name.starts_with("Etc/");
+        let names = jiff::tz::db().available().map(|name| name.to_string()).filter(is_place);
+        let own = Some(rules.text("time_zone")).filter(|name| !name.is_empty());
+        let mut zones: Vec<_> = names.chain(own).collect();
+        zones.sort_unstable();
+        zones.dedup();
+        Self { rules, zones, is_untouched, base }
+    }
+}
+
+pub async fn form(staff: Staff) -> Page {
+    let (rules, base) = current(&staff).await?;
+    let form = Form::new(Controls(text::table(&rules)), rules == Rules::default(), base);
+    staff.page(Section::Rules, "Rules", &form)
+}
+
+pub async fn as_text(staff: Staff) -> Page {
+    let (rules, base) = current(&staff).await?;
+    let text = text::table(&rules).to_string();
+    staff.page(Section::Rules, "Rules as text", &Text { text, base })
+}
+
+pub async fn save_form(staff: Staff, fields: Fields) -> Page {
+    let rules = Controls::sent(&fields);
+    let fault = match save(&staff, rules.0.to_string(), &fields).await? {
+        Ok(notice) => return staff.done("/console/rules", notice),
+        Err(fault) => fault,
+    };
+    // Someone who filled in a form has no use for the line of a file that they never saw.
+    let located = fault.strip_prefix(FILE).and_then(|it| it.lines().next()?.split_once(": "));
+    let fault = Some(located.map_or(&*fault, |(_, message)| message).to_owned());
+    let form = Form::new(rules, false, Base { fault, ..current(&staff).await?.1 });
+    staff.refused(Section::Rules, "Rules", &form)
+}
+
+pub async fn save_text(staff: Staff, fields: Fields) -> Page {
+    let text = fields.exact("text").ok_or_else(|| Problem::bad_request("The text is missing."))?;
+    match save(&staff, text.into(), &fields).await? {
+        Ok(notice) => staff.done("/console/rules/text", notice),
+        Err(fault) => {
+            let base = Base { fault: Some(fault), ..current(&staff).await?.1 };
+            staff.refused(Section::Rules, "Rules as text", &Text { text: text.into(), base })
+        }
+    }
+}
+
+/// Gives what to tell the person, for better or worse.
+async fn save(
+    staff: &Staff,
+    text: String,
+    fields: &Fields,
+) -> Result<Result<String, String>, Problem> {
+    let import = match staff.console.brief.run(move || Import::rules(FILE, text.as_bytes())).await?
+    {
+        Ok(import) => import,
+        Err(errors) => return Ok(Err(errors.to_string())),
+    };
+    let (by, base) = (staff.name(), fields.text("base").to_owned());
+    let saved = staff.change(move |ledger, now| {
+        // Someone who saved the very same rules is in no conflict.
+        if fingerprint(ledger.rules()) != base
+            && !import.apply(&mut ledger.clone(), &by, now).is_ok_and(|it| it.changed == 0)
+        {
+            return Err("Someone changed the rules after you opened this page. \
+                        Save again to replace theirs with yours."
+                .to_owned());
+        }
+        let report = import.apply(ledger, &by, now).map_err(|errors| errors.to_string())?;
+        let notes = report.notes.iter().map(|note| format!(" Note that {note}."));
+        Ok(format!("The rules are saved, and in effect.{}", notes.collect::<String>()))
+    });
+    saved.await
+}

@@ -1,0 +1,172 @@
+//! Who is using the console, and what every page does on their behalf.
+
+use std::{sync::Arc, time::Instant};
+
+use axum::{
+    Extension,
+    extract::{FromRequestParts, Request, State},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use http::{StatusCode, request::Parts};
+use rushline_journal::Unavailable;
+use rushline_ledger::{Id, Ledger, Millis, Role};
+
+use super::{
+    Access, Console, Page,
+    form::{self, Fields},
+    frame,
+    session::Session,
+    sign_in,
+    work::Lane,
+};
+use crate::{
+    service::{Caller, LedgerService},
+    web::{self, App, Problem, api::require, session::same_origin},
+};
+
+#[derive(Clone)]
+pub struct Staff {
+    pub console: Arc<Console>,
+    pub session: Arc<Session>,
+}
+
+/// What the next page is to say. It goes with the answer, so that a repeat says it again.
+#[derive(Clone)]
+struct Done(String);
+
+/// Stands in front of every route: no handler runs for another site or for too small a role.
+pub async fn admit(
+    State((console, access)): State<(Arc<Console>, Access)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (mut parts, body) = request.into_parts();
+    if let Err(denied) = same_origin(&parts) {
+        return frame::problem(None, &denied.into());
+    }
+    let Some(role) = access else {
+        return as_page(None, next.run(Request::from_parts(parts, body)).await);
+    };
+    let Some(staff) = Staff::of(console, &parts).await else {
+        return sign_in::form(&web::Frame::of(&parts).here, None);
+    };
+    if let Err(problem) = require(staff.caller(), role, "do this") {
+        return frame::problem(Some(&staff), &problem);
+    }
+    parts.extensions.insert(staff.clone());
+    let mut response = staff.answer(Request::from_parts(parts, body), next).await.into_response();
+    if let Some(Done(notice)) = response.extensions_mut().remove() {
+        *staff.session.notice.lock() = Some(notice);
+    }
+    as_page(Some(&staff), response)
+}
+
+fn as_page(staff: Option<&Staff>, response: Response) -> Response {
+    match response.extensions().get::<Problem>() {
+        Some(problem) => frame::problem(staff, problem),
+        None => response,
+    }
+}
+
+impl Staff {
+    async fn of(console: Arc<Console>, request: &Parts) -> Option<Self> {
+        let cookie = web::cookie(&request.headers, &console.cookie_name())?;
+        let staff = Self { session: console.sessions.find(cookie, Instant::now())?, console };
+        if let Ok(service) = staff.service()
+            && staff.caller().key_hash().is_some()
+            && service.is_revoked(staff.caller()).await
+        {
+            staff.console.sessions.end(&staff.session);
+            return None;
+        }
+        Some(staff)
+    }
+
+    /// Holds a form to its [`Stamp`](web::Stamp). An uploaded file changes nothing by itself.
+    async fn answer(&self, request: Request, next: Next) -> Page {
+        if request.method().is_safe() || form::is_upload(request.headers()) {
+            return Ok(next.run(request).await);
+        }
+        let (head, body) = request.into_parts();
+        let body = form::body(body).await?;
+        let fields = Fields::parse(&body)?;
+        if fields.exact(web::MADE_FOR).is_some_and(|name| name != self.name()) {
+            let detail = format!(
+                "That page was made for someone else, so nothing was changed. \
+                 This browser is now signed in as {}.",
+                self.name()
+            );
+            return Err(Problem::forbidden(detail));
+        }
+        let path = blake3::hash(head.uri.path().as_bytes());
+        let form = blake3::keyed_hash(path.as_bytes(), &body);
+        let handler = next.run(Request::from_parts(head, body.into()));
+        let has_key = fields.given("key").is_some();
+        Ok(if has_key { self.session.sent.once(form, handler).await } else { handler.await })
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.session.caller
+    }
+
+    /// As the journal records it.
+    pub fn name(&self) -> Id {
+        self.caller().name.clone()
+    }
+
+    pub fn may(&self, role: Role) -> bool {
+        self.caller().role >= role
+    }
+
+    pub fn app(&self) -> Result<&App, Problem> {
+        self.console.app.get().ok_or_else(|| Unavailable::StoreDown.into())
+    }
+
+    pub fn service(&self) -> Result<&LedgerService, Problem> {
+        Ok(&self.app()?.service)
+    }
+
+    /// Looks through a copy of the ledger, so that no turn waits for it.
+    pub async fn look<R: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Ledger, Millis) -> Result<R, Problem> + Send + 'static,
+    ) -> Result<R, Problem> {
+        self.look_in(&self.console.brief, look).await
+    }
+
+    pub async fn look_in<R: Send + 'static>(
+        &self,
+        lane: &Lane,
+        look: impl FnOnce(&Ledger, Millis) -> Result<R, Problem> + Send + 'static,
+    ) -> Result<R, Problem> {
+        let place = lane.enter().await?;
+        let (ledger, now) = self.copy().await?;
+        place.run(move || look(&ledger, now)).await?.0
+    }
+
+    /// Take a place in a lane first: a copy costs the ledger memory for as long as it is kept.
+    pub async fn copy(&self) -> Result<(Ledger, Millis), Problem> {
+        Ok(self.service()?.read(self.caller(), |ledger, now| (ledger.clone(), now)).await?)
+    }
+
+    pub async fn change<R: Send + 'static>(
+        &self,
+        change: impl FnMut(&mut Ledger, Millis) -> R + Send + 'static,
+    ) -> Result<R, Problem> {
+        Ok(self.service()?.write(self.caller(), 1, change).await?)
+    }
+
+    /// Goes on to the page at `path`, which says what was done.
+    pub fn done(&self, path: &str, notice: String) -> Page {
+        Ok((Extension(Done(notice)), web::see_other(path)).into_response())
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Staff {
+    type Rejection = StatusCode;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, StatusCode> {
+        request.extensions.remove().ok_or(StatusCode::UNAUTHORIZED)
+    }
+}

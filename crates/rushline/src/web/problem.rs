@@ -1,0 +1,141 @@
+//! Every HTTP answer that is not a success: `application/problem+json` with a stable code.
+
+use std::{borrow::Cow, sync::Arc};
+
+use axum::response::{IntoResponse, Response};
+use http::{HeaderValue, StatusCode, header};
+use rushline_journal::Unavailable;
+use rushline_ledger::{Code, Refusal, Seq};
+use serde::{Serialize, Serializer};
+
+use crate::service::ServiceError;
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub status: StatusCode,
+    pub detail: Cow<'static, str>,
+    cause: Cause,
+    /// In seconds, where the status asks to try again.
+    retry_after: u32,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+enum Cause {
+    Code {
+        code: &'static str,
+    },
+    Ledger {
+        #[serde(flatten)]
+        refusal: Arc<Refusal>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        seq: Option<Seq>,
+    },
+}
+
+impl Problem {
+    pub fn new(
+        status: StatusCode,
+        code: &'static str,
+        detail: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self { status, detail: detail.into(), cause: Cause::Code { code }, retry_after: 1 }
+    }
+
+    pub fn bad_request(detail: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "bad_request", detail)
+    }
+
+    pub fn forbidden(detail: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", detail)
+    }
+
+    pub fn refused(refusal: Arc<Refusal>, seq: Option<Seq>) -> Self {
+        let status = match refusal.code() {
+            Code::UnknownItem | Code::UnknownPerson => StatusCode::NOT_FOUND,
+            Code::KeyReused | Code::InvalidCredits => StatusCode::UNPROCESSABLE_ENTITY,
+            Code::Busy => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::CONFLICT,
+        };
+        let detail = refusal.to_string().into();
+        Self { status, detail, cause: Cause::Ledger { refusal, seq }, retry_after: 1 }
+    }
+}
+
+impl Serialize for Problem {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            status: u16,
+            title: &'a str,
+            #[serde(flatten)]
+            cause: &'a Cause,
+            detail: &'a str,
+        }
+        let (status, title) = (self.status.as_u16(), self.status.canonical_reason().unwrap_or(""));
+        Shown { status, title, cause: &self.cause, detail: &self.detail }.serialize(to)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, axum::Json(&self)).into_response();
+        let mut set =
+            |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
+        set(header::CONTENT_TYPE, "application/problem+json");
+        set(header::CACHE_CONTROL, "no-store");
+        match self.status {
+            StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
+                response.headers_mut().insert(header::RETRY_AFTER, self.retry_after.into())
+            }
+            StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
+            _ => None,
+        };
+        // For a face that shows it as a page instead.
+        response.extensions_mut().insert(self);
+        response
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        Self::refused(Arc::new(refusal), None)
+    }
+}
+
+impl From<Unavailable> for Problem {
+    fn from(why: Unavailable) -> Self {
+        let code = match why {
+            Unavailable::Busy => "busy",
+            Unavailable::StoreDown | Unavailable::Outdated => "store_down",
+            Unavailable::OutcomeUnknown => "outcome_unknown",
+        };
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, why.to_string())
+    }
+}
+
+impl From<ServiceError> for Problem {
+    fn from(error: ServiceError) -> Self {
+        match error {
+            ServiceError::Unavailable(why) => why.into(),
+            ServiceError::Forbidden(why) => Self::forbidden(why),
+            ServiceError::Changed { .. } => Self::new(
+                StatusCode::CONFLICT,
+                "changed",
+                "What this person has of the item is no longer what the page showed. \
+                 Nothing was changed.",
+            ),
+            ServiceError::AllowanceSpent { seconds } => {
+                let detail = "You have sent very many requests. Nothing was changed; wait a while.";
+                let problem = Self::new(StatusCode::TOO_MANY_REQUESTS, "too_fast", detail);
+                Self { retry_after: seconds, ..problem }
+            }
+            ServiceError::Unauthenticated => Self::new(
+                StatusCode::UNAUTHORIZED,
+                "unauthenticated",
+                "Send `Authorization: Bearer KEY`, with a key from `rushline key create` \
+                 that has not been revoked, or sign in.",
+            ),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Tells who sent a request, from its cookie or from a trusted proxy's header.
+
+use std::{net::IpAddr, sync::Arc, time::Duration};
+
+use http::{HeaderName, HeaderValue, request::Parts};
+use ipnet::IpNet;
+use rushline_journal::clock;
+use rushline_ledger::{Id, Ledger, Session, is_id};
+
+use super::{Denied, Me, RateLimiter, SignedCookie, origin::same_origin_or};
+use crate::{
+    config::Config,
+    net::Peer,
+    service::{Signer, link_path},
+};
+
+const SESSION: SignedCookie = SignedCookie::public("rushline_session");
+const LONGEST_NAME: usize = 120;
+const BURST: u16 = 100;
+const EVERY_MS: u32 = 50;
+
+/// Clones share one rate limit.
+#[derive(Clone)]
+pub struct Sessions(Arc<Inner>);
+
+struct Inner {
+    signer: Signer,
+    lasts: Duration,
+    public_origin: Option<String>,
+    trusted_proxies: Vec<IpNet>,
+    header: Option<HeaderName>,
+    rate_limit: RateLimiter,
+}
+
+impl Sessions {
+    pub fn new(config: &Config, signer: Signer) -> Self {
+        let public_origin = config
+            .public_url
+            .as_ref()
+            .and_then(|url| Some(format!("{}://{}", url.0.scheme_str()?, url.0.authority()?)));
+        Self(Arc::new(Inner {
+            signer,
+            lasts: config.sign_in.session.0,
+            public_origin,
+            trusted_proxies: config.trusted_proxies.iter().map(|network| network.0).collect(),
+            header: config.sign_in.header.clone().map(|header| header.0),
+            rate_limit: RateLimiter::new(BURST, EVERY_MS),
+        }))
+    }
+
+    pub fn signer(&self) -> &Signer {
+        &self.0.signer
+    }
+
+    /// The path of someone's personal link.
+    pub fn link_path(&self, ledger: &Ledger, person: &str) -> String {
+        link_path(self.signer(), ledger, person)
+    }
+
+    /// A proxy that names people also has to sign them out.
+    pub fn can_sign_out(&self) -> bool {
+        self.0.header.is_none()
+    }
+
+    /// Who is signed in, whether or not this request of theirs should be served.
+    pub fn who(&self, request: &Parts) -> Option<Me> {
+        if let Some(id) = self.named_by_proxy(request) {
+            return Some(Me::new(id.into(), Id::default(), None));
+        }
+        let (id, name, session) = self.cookie::<(Id, Id, Session)>(&SESSION, request)?;
+        Some(Me::new(id, name, Some(session)))
+    }
+
+    /// Who is signed in, if their request is their own and within their rate.
+    pub fn admit(&self, request: &Parts) -> Result<Option<Me>, Denied> {
+        let Some(me) = self.who(request) else { return Ok(None) };
+        self.same_origin(request)?;
+        if !self.0.rate_limit.allows(&me.id, clock::now()) {
+            return Err(Denied::TooFast);
+        }
+        Ok(Some(me))
+    }
+
+    /// Like [`super::same_origin`], for the public listener.
+    pub fn same_origin(&self, request: &Parts) -> Result<(), Denied> {
+        same_origin_or(self.public_origin(), request)
+    }
+
+    /// The name goes along, so that the waiting page can say it without the ledger.
+    pub fn start(&self, id: &str, name: &str, session: Session, request: &Parts) -> HeaderValue {
+        let name = &name[..name.floor_char_boundary(LONGEST_NAME)];
+        self.set_cookie(&SESSION, &(id, name, session), self.0.lasts, request)
+    }
+
+    pub fn end(&self, request: &Parts) -> HeaderValue {
+        self.clear_cookie(&SESSION, request)
+    }
+
+    pub fn public_origin(&self) -> Option<&str> {
+        self.0.public_origin.as_deref()
+    }
+
+    pub fn client(&self, request: &Parts) -> Option<IpAddr> {
+        peer(request).map(|peer| peer.client(&request.headers, &self.0.trusted_proxies))
+    }
+
+    pub fn came_by_https(&self, request: &Parts) -> bool {
+        peer(request).is_some_and(|peer| peer.is_https(&request.headers, &self.0.trusted_proxies))
+    }
+
+    fn named_by_proxy<'a>(&self, request: &'a Parts) -> Option<&'a str> {
+        let mut values = request.headers.get_all(self.0.header.as_ref()?).iter();
+        let id = str::from_utf8(values.next()?.as_bytes()).ok()?;
+        // With two, the proxy has passed on one that the client wrote. Apache sends "(null)" for nobody.
+        let is_sound = values.next().is_none() && is_id(id) && id != "(null)";
+        (is_sound && self.is_by_proxy(request)).then_some(id)
+    }
+
+    fn is_by_proxy(&self, request: &Parts) -> bool {
+        peer(request).is_some_and(|peer| peer.is_in(&self.0.trusted_proxies))
+    }
+}
+
+fn peer(request: &Parts) -> Option<&Arc<Peer>> {
+    request.extensions.get()
+}

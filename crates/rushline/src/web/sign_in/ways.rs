@@ -1,0 +1,97 @@
+//! The ways in that are configured, and the last step that they all share.
+
+use std::sync::Arc;
+
+use anyhow::ensure;
+use axum::response::{IntoResponse, Response};
+use http::{header, request::Parts};
+use rushline_ledger::{Id, Ledger, Seq};
+
+use super::{by_mail::Post, provider::Provider, trouble::Trouble};
+use crate::{
+    config::{Config, Findings},
+    web::{self, App},
+};
+
+pub struct Ways {
+    pub provider: Option<Provider>,
+    pub post: Option<Post>,
+}
+
+/// The state of the sign-in routes.
+#[derive(Clone)]
+pub struct SignInState {
+    pub app: App,
+    pub ways: Arc<Ways>,
+}
+
+impl Ways {
+    pub fn new(config: &Config) -> anyhow::Result<Self> {
+        ensure!(
+            config.sign_in.header.is_none() || !config.trusted_proxies.is_empty(),
+            "`sign_in.header` is believed only from a proxy, and `trusted_proxies` lists none"
+        );
+        let is_everyone = config.trusted_proxies.iter().any(|network| network.0.prefix_len() == 0);
+        ensure!(
+            !(is_everyone && config.sign_in.header.is_some()),
+            "`trusted_proxies` takes in every address, so anyone could send `sign_in.header`"
+        );
+        ensure!(
+            config.sign_in.session.millis() > 0,
+            "`sign_in.session` must be longer than nothing"
+        );
+        Ok(Self { provider: Provider::new(config)?, post: Post::new(config)? })
+    }
+}
+
+impl SignInState {
+    /// Starts a session for someone who has shown who they are, if `is_current` accepts the
+    /// generation of their links.
+    pub async fn let_in(
+        &self,
+        person: Id,
+        is_current: impl FnOnce(Seq) -> bool + Send + 'static,
+        next: &str,
+        request: &Parts,
+    ) -> Result<Response, Trouble> {
+        let id = person.clone();
+        let look = move |ledger: &Ledger, now| {
+            if !is_current(ledger.link_generation(&id)) {
+                return Err(Trouble::DeadLink);
+            }
+            let account = ledger.known_account(&id).map_err(|_| Trouble::NotListed(id.clone()))?;
+            // Signing out is never refused, so this is what bounds its entries.
+            if ledger.allowance_spent_until(&id, now).is_some() {
+                return Err(Trouble::TooOften);
+            }
+            Ok((account.person().name.clone(), ledger.new_session(&id, rand::random())))
+        };
+        let (name, session) = self.app.service.journal().read(look).await??;
+        let cookie = self.app.sessions.start(&person, &name, session, request);
+        Ok(([(header::SET_COOKIE, cookie)], web::see_other(next)).into_response())
+    }
+}
+
+pub fn check(config: &Config, findings: &mut Findings) -> anyhow::Result<()> {
+    let Ways { provider, post } = Ways::new(config)?;
+    if config.origin.is_some() {
+        if config.sign_in != crate::config::SignIn::default() {
+            findings.warnings.push("with an `[origin]`, there are no pages to sign in to".into());
+        }
+        return Ok(());
+    }
+    let mut ways = vec!["personal links".to_owned()];
+    ways.extend(provider.iter().map(ToString::to_string));
+    ways.extend(
+        config.sign_in.header.iter().map(|it| format!("the header {} of a trusted proxy", it.0)),
+    );
+    if post.is_some() {
+        ways.push("a mailed link, for whoever may apply".into());
+    }
+    findings.facts.extend(ways.into_iter().map(|way| format!("sign-in: {way}")));
+    if (provider.is_some() || post.is_some()) && config.public_url.is_none() {
+        let site = config.public_site();
+        findings.warnings.push(format!("without `public_url`, signing in leads back to {site}"));
+    }
+    Ok(())
+}

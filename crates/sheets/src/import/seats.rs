@@ -1,0 +1,185 @@
+//! The seats sheet: grants that are checked against the rules like any other.
+
+use std::collections::{HashMap, HashSet};
+
+use rushline_ledger::{Ask, Code, Credits, Id, Ledger, Millis, Moment, Refusal};
+
+use super::{
+    Run,
+    cells::{Cells, Reading},
+};
+use crate::{
+    Errors, Fault, Field, Options,
+    values::{Edge, optional, print_moment, read_amount, read_count, read_moment},
+};
+
+#[derive(Clone, Debug)]
+pub struct Seats {
+    rows: Vec<(usize, Wanted)>,
+    overrides: Vec<Code>,
+    reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Wanted {
+    person: Id,
+    item: Id,
+    /// `None` leaves a seat's own.
+    quantity: Option<u32>,
+    credits: Option<Credits>,
+    held_until: Option<Moment>,
+}
+
+impl Seats {
+    pub fn read(reading: &mut Reading, options: &Options) -> Self {
+        let (mut rows, mut places) = (Vec::<(usize, Wanted)>::new(), HashMap::new());
+        for ((line, wanted), _) in reading.rows(read_row).into_iter().filter(|row| row.1) {
+            let place =
+                *places.entry((wanted.person.clone(), wanted.item.clone())).or_insert(rows.len());
+            match rows.get(place) {
+                None => rows.push((line, wanted)),
+                Some((_, first)) if *first == wanted => {}
+                Some((first, _)) => {
+                    let problem = format!(
+                        "line {first} gives this person this item on other terms; keep one"
+                    );
+                    reading.faults.push(Fault::new(problem).on_line(line));
+                }
+            }
+        }
+        // Seats are loaded before registration opens, and corrected after it closes.
+        let overrides = [&[Code::NotOpen, Code::Closed], &options.overrides[..]].concat();
+        Self {
+            rows,
+            overrides,
+            reason: options.reason.clone().unwrap_or_else(|| "imported".into()),
+        }
+    }
+
+    pub fn apply(&self, run: &mut Run) -> Result<(), Errors> {
+        let (mut trial, zone) = (run.ledger.clone(), run.zone()?);
+        trial.settle(run.now);
+        let (mut changes, mut lapsed) = (Vec::new(), 0);
+        for (line, wanted) in &self.rows {
+            let mut until = wanted.held_until;
+            if let Some(until) = &mut until
+                && let Err(problem) = zone.resolve(until)
+            {
+                let fault =
+                    Fault::new(problem).in_cell(Field::HeldUntil.name(), &print_moment(until));
+                run.faults.push(fault.on_line(*line));
+                continue;
+            }
+            let Some(ask) = self.ask(wanted, until.map(|until| until.at), &trial, run) else {
+                run.report.unchanged += 1;
+                continue;
+            };
+            if ask.hold_ms.is_some_and(|hold| hold <= 0) {
+                lapsed += 1;
+                continue;
+            }
+            // A refusal would be recorded, and a skipped row must leave no trace.
+            let foreseen = run.skip_bad_rows.then(|| trial.check(&ask, run.now));
+            let refused = foreseen.filter(|answer| answer.result.is_err());
+            if let Err(refusal) = refused.unwrap_or_else(|| trial.ask(&ask, run.now)).result {
+                run.faults.push(wanted.fault(&refusal).on_line(*line));
+                continue;
+            }
+            let is_new = ask.drop.is_empty();
+            *if is_new { &mut run.report.added } else { &mut run.report.changed } += 1;
+            if run.explains {
+                let (verb, quantity) =
+                    (if is_new { "add" } else { "change" }, ask.quantity.unwrap_or(1));
+                let credits = ask.credits.map(|it| format!(", credits {it}")).unwrap_or_default();
+                changes.push(format!(
+                    "{verb} {} in {}: quantity {quantity}{credits}",
+                    wanted.person, wanted.item
+                ));
+            }
+        }
+        run.settle_faults()?;
+        *run.ledger = trial;
+        run.report.counted = "seats";
+        if lapsed > 0 {
+            run.report.notes.push(format!("holds left out, having lapsed: {lapsed}"));
+        }
+        if run.explains {
+            run.report.detail("changes", changes);
+            run.report.detail("not in the file, and left as they are", self.missing(run.ledger));
+        }
+        Ok(())
+    }
+
+    /// `None` if the person already has the seat on these terms.
+    fn ask(
+        &self,
+        wanted: &Wanted,
+        until: Option<Millis>,
+        ledger: &Ledger,
+        run: &Run,
+    ) -> Option<Ask> {
+        let mut ask = Ask::apply(run.by, &wanted.person, [wanted.item.clone()]);
+        (ask.quantity, ask.credits) = (wanted.quantity, wanted.credits);
+        let mut seats = ledger.seats_of(ledger.account(&wanted.person));
+        match seats.find(|(item, ..)| item.id == wanted.item) {
+            None => ask.hold_ms = until.map(|until| until.0.saturating_sub(run.now.0)),
+            Some((_, seat, credits)) => {
+                let terms = (
+                    *ask.quantity.get_or_insert(seat.quantity),
+                    *ask.credits.get_or_insert(credits),
+                );
+                if terms == (seat.quantity, credits) {
+                    return None;
+                }
+                ask.drop = ask.items.clone();
+            }
+        }
+        Some(Ask { overrides: self.overrides.clone(), reason: Some(self.reason.clone()), ..ask })
+    }
+
+    fn missing(&self, ledger: &Ledger) -> Vec<String> {
+        let listed: HashSet<_> = self.rows.iter().map(|(_, it)| (&it.person, &it.item)).collect();
+        let seats = ledger.accounts().flat_map(|(person, account)| {
+            ledger.seats_of(account).map(move |(item, ..)| (person, &item.id))
+        });
+        let missing = seats.filter(|seat| !listed.contains(seat));
+        let mut lines: Vec<_> =
+            missing.map(|(person, item)| format!("{person} in {item}")).collect();
+        lines.sort_unstable();
+        lines
+    }
+}
+
+fn read_row(cells: &mut Cells) -> (usize, Wanted) {
+    let spelling = cells.spelling;
+    let quantity = |text: &str| match read_count(text)? {
+        0 => Err("is no seat; give 1 or more, or remove the row".into()),
+        quantity => Ok(quantity),
+    };
+    let moment = |text: &str| read_moment(text, Edge::End, spelling);
+    let wanted = Wanted {
+        person: cells.id(Field::Person),
+        item: cells.id(Field::Item),
+        quantity: cells.read(Field::Quantity, |text| optional(text, quantity)),
+        credits: cells.read(Field::Credits, |text| optional(text, read_amount)),
+        held_until: cells.read(Field::HeldUntil, |text| optional(text, moment)),
+    };
+    (cells.line(), wanted)
+}
+
+impl Wanted {
+    fn fault(&self, refusal: &Refusal) -> Fault {
+        let code = refusal.code();
+        let mut problem = format!("is refused for {} ({}): {refusal}", self.person, code.name());
+        if code.is_rule() && code != Code::Closed {
+            problem += &format!(" To seat them anyway, add --override {}.", code.name());
+        }
+        match code {
+            Code::UnknownPerson => {
+                Fault::new("is not on the list of people; check the id, or import them first")
+                    .in_cell(Field::Person.name(), &self.person)
+            }
+            _ => Fault::new(problem).in_cell(Field::Item.name(), &self.item),
+        }
+    }
+}
