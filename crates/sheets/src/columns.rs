@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 
-use serde::Serialize;
-
 use super::{
-    Errors, Fault, Field, Kind, Options,
+    Errors, Fault, Field, Kind, Options, Remedy,
     fault::{shorten, some_of},
     fields::{KEPT, squeeze},
     table::{Budget, Origin, Row, TOP_ROWS, Table, clean},
@@ -45,7 +43,7 @@ pub struct Columns {
 }
 
 /// How a file would be read, for someone to check and correct.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Preview {
     /// The sheets of a workbook, starting with the one that was read.
     pub sheets: Vec<String>,
@@ -92,7 +90,9 @@ impl Sheet {
         };
         match (header, options.header_row) {
             (Some(header), _) => Ok(Self::under(header, table)),
-            (None, Some(line)) => Err(Fault::new(format!("--header-row {line} is an empty row"))),
+            (None, Some(line)) => {
+                Err(Fault::new(Remedy::HeaderRow.between("", format!(" {line} is an empty row"))))
+            }
             (None, None) => Err(Fault::new("the file is empty; it needs a row of column names")),
         }
     }
@@ -168,6 +168,11 @@ impl Columns {
 
     pub fn source(&self, field: Field) -> Option<&Source> {
         self.sources[field as usize].as_ref()
+    }
+
+    /// What to call a field's column in a message.
+    pub fn name_of(&self, field: Field) -> &str {
+        self.source(field).map_or(field.name(), |source| &source.name)
     }
 
     /// Checks that the sheet stays within its limits once the options have added to every row.

@@ -2,27 +2,29 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use crate::{Message, diagnostic::Place};
 
 const LONGEST_SHOWN: usize = 120;
 const MANY_FAULTS: usize = 10_000;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fault {
     /// The line of a text file or the row of a workbook, counted from 1.
     pub line: Option<usize>,
     pub column: Option<String>,
     pub value: Option<String>,
     /// Continues a sentence that begins with the value, and ends with what to do.
-    pub problem: String,
+    pub problem: Message,
+    /// Where it is in a TOML file, which has no cells.
+    pub place: Option<Box<Place>>,
 }
 
 /// Every fault found. Nothing was changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Errors(pub Vec<Fault>);
 
 impl Fault {
-    pub(super) fn new(problem: impl Into<String>) -> Self {
+    pub fn new(problem: impl Into<Message>) -> Self {
         Self { problem: problem.into(), ..Self::default() }
     }
 
@@ -56,7 +58,7 @@ pub(super) fn add_faults(all: &mut Vec<Fault>, of_a_row: impl IntoIterator<Item 
 }
 
 /// A list for a message, cut short after `most`.
-pub(super) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
     let shown: Vec<_> = names.iter().take(most).map(|name| shorten(name.as_ref())).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
@@ -72,6 +74,9 @@ impl From<Fault> for Errors {
 
 impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = &self.place {
+            return out.write_str(&place.around(&self.problem));
+        }
         match (self.line, self.column.as_deref().map(shorten)) {
             (Some(line), Some(column)) => write!(out, "line {line}, column {column}: ")?,
             (Some(line), None) => write!(out, "line {line}: ")?,
@@ -79,7 +84,7 @@ impl fmt::Display for Fault {
             (None, None) => {}
         }
         match self.value.as_deref() {
-            None => out.write_str(&self.problem),
+            None => self.problem.fmt(out),
             Some("") => write!(out, "the value {}", self.problem),
             Some(value) => write!(out, "\"{value}\" {}", self.problem),
         }

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use super::{Fault, Message};
 
-use super::Fault;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
     /// What the counts are of: items, people, seats or rules.
     pub counted: &'static str,
@@ -14,7 +12,7 @@ pub struct Report {
     pub changed: usize,
     pub unchanged: usize,
     /// How the file was read, and whatever its author should know.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// The bad rows that were left out on request.
     pub skipped: Vec<Fault>,
     /// Titled lists, such as those of a dry run.
@@ -22,6 +20,10 @@ pub struct Report {
 }
 
 impl Report {
+    pub(super) fn note(&mut self, note: impl Into<Message>) {
+        self.notes.push(note.into());
+    }
+
     pub(super) fn detail(&mut self, title: &'static str, lines: Vec<String>) {
         if !lines.is_empty() {
             self.details.push((title, lines));

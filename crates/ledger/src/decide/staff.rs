@@ -32,7 +32,8 @@ pub enum EditError {
     UnknownItem(Id),
     #[error("pool {pool} is given two capacities, {one} and {other}; give it one")]
     PoolDisagrees { pool: Id, one: u32, other: u32 },
-    #[error("people hold or wait for {0}; use `rushline item cancel` to free or move them")]
+    /// An edit cannot cancel this item. [`Ledger::withdraw`] frees or moves its people.
+    #[error("people hold or wait for {0}")]
     InUse(Id),
     #[error("people cannot be moved to {0}, which is cancelled")]
     MoveToCancelled(Id),

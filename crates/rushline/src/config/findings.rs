@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rushline_sheets::Message;
+
 #[derive(Debug, Default)]
 pub struct Findings {
     /// What is in effect, and how it came about.
@@ -9,7 +11,7 @@ pub struct Findings {
     /// Odd, but it may be meant.
     pub warnings: Vec<String>,
     /// Any of these fails the check.
-    pub mistakes: Vec<String>,
+    pub mistakes: Vec<Message>,
 }
 
 impl fmt::Display for Findings {

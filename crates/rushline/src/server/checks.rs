@@ -9,7 +9,7 @@ use crate::{
 
 pub fn describe(config: &Config, plan: &Plan, findings: &mut Findings) -> anyhow::Result<()> {
     findings.facts.extend(plan.to_string().lines().map(String::from));
-    findings.mistakes.extend(plan.findings());
+    findings.mistakes.extend(plan.findings().into_iter().map(Into::into));
     sign_in::check(config, findings)?;
     notices::check(config, findings)
 }

@@ -5,7 +5,7 @@ use rushline_sheets::values::{
 
 /// Each text gives the value beside it. `!` stands for an error.
 #[track_caller]
-fn check(read: impl Fn(&str) -> Result<String, String>, cases: &[(&str, &str)]) {
+fn check<E: std::fmt::Debug>(read: impl Fn(&str) -> Result<String, E>, cases: &[(&str, &str)]) {
     let readings = cases.iter().map(|&(text, expected)| (text, expected, read(text)));
     let wrong: Vec<_> = readings
         .filter(|(_, expected, read)| read.as_deref().unwrap_or("!") != *expected)

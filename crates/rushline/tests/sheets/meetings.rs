@@ -5,7 +5,8 @@ use rushline_sheets::{
 
 fn read(text: &str) -> Result<String, String> {
     let spelling = Spelling::new(Some(DateOrder::Mdy), Some(2027));
-    read_meetings(text, &spelling).map(|schedule| print_meetings(&schedule.meetings))
+    let schedule = read_meetings(text, &spelling).map_err(|problem| problem.to_string())?;
+    Ok(print_meetings(&schedule.meetings))
 }
 
 #[track_caller]

@@ -19,7 +19,7 @@ pub use self::{
     writer::write as write_rows,
 };
 use super::{
-    Field,
+    Field, Remedy,
     fault::shorten,
     fields::KEPT,
     item_fields, person_fields,
@@ -130,8 +130,8 @@ fn term_filter<'a>(
     let is_wanted = move |item: &Item| term.is_none_or(|term| item.term == term);
     ensure!(
         term.is_none() || ledger.catalogue().iter().any(|stock| is_wanted(&stock.item)),
-        "no item has the term {}; `rushline export items` shows each item's term",
-        shorten(term.unwrap_or_default())
+        Remedy::ListTerms
+            .after(format!("no item has the term {}", shorten(term.unwrap_or_default())))
     );
     Ok(is_wanted)
 }

@@ -8,7 +8,10 @@ use serde_json::Value;
 use zip::result::ZipError;
 
 use super::{Format, Out};
-use crate::table::{escape_formula, text_of};
+use crate::{
+    Remedy,
+    table::{escape_formula, text_of},
+};
 
 const BUFFER: usize = 64 << 10;
 
@@ -69,9 +72,9 @@ fn xlsx(name: &str, columns: &[&str], rows: Rows, out: Out) -> anyhow::Result<()
                 XlsxError::IoError(error) => {
                     anyhow::Error::new(error).context("cannot write a temporary file")
                 }
-                other => anyhow::Error::new(other).context(format!(
-                    "row {} does not fit in a workbook; use --format csv",
-                    row + 1
+                other => anyhow::Error::msg(Remedy::ExportAsCsv.between(
+                    format!("row {} does not fit in a workbook; ", row + 1),
+                    format!(": {other}"),
                 )),
             })?;
         }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use rushline_ledger::{Id, same_name};
 
 use crate::{
-    Errors, Fault, Field, Kind, Options,
+    Errors, Fault, Field, Kind, Message, Options, Remedy, Report,
     columns::{Columns, Sheet, Source},
     fault::{add_faults, shorten, some_of},
     fields::{Fields, KEPT, squeeze},
@@ -21,10 +21,10 @@ const FAILED_FORMULAS: &[&str] =
 
 pub struct Reading<'a> {
     sheet: &'a Sheet,
-    columns: Columns,
+    pub columns: Columns,
     rows: Vec<&'a Row>,
     spelling: Spelling,
-    pub notes: Vec<String>,
+    pub report: Report,
     pub faults: Vec<Fault>,
 }
 
@@ -50,8 +50,8 @@ impl<'a> Reading<'a> {
             return Err(Errors(columns.faults));
         }
         let spelling = Spelling::new(options.date_order, options.year);
-        let (rows, notes, faults) = (sheet.rows.iter().collect(), Vec::new(), Vec::new());
-        let mut reading = Self { sheet, columns, rows, spelling, notes, faults };
+        let (rows, report, faults) = (sheet.rows.iter().collect(), Report::default(), Vec::new());
+        let mut reading = Self { sheet, columns, rows, spelling, report, faults };
         if is_file {
             reading.describe(kind);
             reading.choose_rows()?;
@@ -83,17 +83,13 @@ impl<'a> Reading<'a> {
         rows
     }
 
-    pub fn column_of(&self, field: Field) -> &str {
-        self.columns.source(field).map_or(field.name(), |source| &source.name)
-    }
-
     fn describe(&mut self, kind: Kind) {
         if let Origin::Workbook { sheet, others } = &self.sheet.origin
             && !others.is_empty()
         {
             let (sheet, others) = (shorten(sheet), some_of(others, 10));
-            self.notes
-                .push(format!("read the sheet {sheet}, not {others}; --sheet chooses another"));
+            let read = format!("read the sheet {sheet}, not {others}; ");
+            self.report.note(Remedy::Sheet.between(read, " chooses another"));
         }
         let renamed = kind.fields().iter().filter_map(|&field| {
             let source =
@@ -109,7 +105,7 @@ impl<'a> Reading<'a> {
             [("took", renamed.collect::<Vec<_>>()), ("ignored the columns", ignored.collect())]
         {
             if !names.is_empty() {
-                self.notes.push(format!("{verb} {}", some_of(&names, 30)));
+                self.report.note(format!("{verb} {}", some_of(&names, 30)));
             }
         }
     }
@@ -124,7 +120,7 @@ impl<'a> Reading<'a> {
         if self.sheet.origin != Origin::Json {
             self.rows.retain(|row| !row.filled().eq(self.sheet.header.filled()));
             if let Some(totals) = self.rows.pop_if(|row| is_totals(row)) {
-                self.notes.push(format!("left out line {}, a row of totals", totals.line));
+                self.report.note(format!("left out line {}, a row of totals", totals.line));
             }
         }
         let (filters, before) = (&self.columns.filters, self.rows.len());
@@ -135,10 +131,14 @@ impl<'a> Reading<'a> {
         self.rows.retain(|row| filters.iter().all(|&(column, _)| is_wanted(row, column)));
         match (before - self.rows.len(), self.rows.len()) {
             (0, _) => {}
-            (_, 0) => return Err(Fault::new("no row matches --where; check its value")),
-            (left_out, _) => {
-                self.notes.push(format!("--where left out {left_out} of {before} rows"))
+            (_, 0) => {
+                return Err(Fault::new(
+                    Remedy::Filter.between("no row matches ", "; check its value"),
+                ));
             }
+            (left_out, _) => self
+                .report
+                .note(Remedy::Filter.between("", format!(" left out {left_out} of {before} rows"))),
         }
         Ok(())
     }
@@ -207,10 +207,10 @@ impl<'a> Cells<'a> {
     }
 
     /// The field's value, or the type's default if it is absent or bad.
-    pub fn read<T: Default>(
+    pub fn read<T: Default, E: Into<Message>>(
         &mut self,
         field: Field,
-        read: impl FnOnce(&str) -> Result<T, String>,
+        read: impl FnOnce(&str) -> Result<T, E>,
     ) -> T {
         let Some(text) = self.text(field) else { return T::default() };
         read(&text).unwrap_or_else(|problem| {
@@ -224,7 +224,7 @@ impl<'a> Cells<'a> {
         let faults = self.faults.len();
         let id = self.read(field, read_id);
         if id.is_empty() && self.faults.len() == faults {
-            self.refuse(field, "", "is missing; add it".into());
+            self.refuse(field, "", "is missing; add it");
         }
         id
     }
@@ -242,8 +242,8 @@ impl<'a> Cells<'a> {
         kept
     }
 
-    pub fn refuse(&mut self, field: Field, text: &str, problem: String) {
-        let column = self.columns.source(field).map_or(field.name(), |source| &source.name);
+    pub fn refuse(&mut self, field: Field, text: &str, problem: impl Into<Message>) {
+        let column = self.columns.name_of(field);
         self.faults.push(Fault::new(problem).on_line(self.line()).in_cell(column, text));
     }
 

@@ -34,7 +34,7 @@ fn read_row(cells: &mut Cells) -> Course {
     let mut sequence = None;
     let fills = Item {
         course: cells.id(Field::Course),
-        title: cells.read(Field::Title, |text| Ok(text.into())),
+        title: cells.text(Field::Title).unwrap_or_default().into(),
         credits: cells.read(Field::Credits, |text| {
             sequence = is_sequence(text).then(|| text.to_owned());
             if sequence.is_some() { Ok(None) } else { optional(text, read_credits) }
@@ -79,7 +79,7 @@ pub fn apply(courses: &[Course], run: &mut Run) -> Result<(), Errors> {
     let (unread, unused): (Vec<_>, Vec<_>) = courses.iter().partition(is_matched);
     let [unread, unused] = [unread, unused].map(|it| it.into_iter().filter_map(sequence).collect());
     run.report.counted = "items";
-    run.report.notes.push(format!(
+    run.report.note(format!(
         "{} of {} rows matched items",
         courses.len() - unmatched.len(),
         courses.len()
@@ -92,7 +92,7 @@ pub fn apply(courses: &[Course], run: &mut Run) -> Result<(), Errors> {
         ("unmatched rows with credits per course of a sequence", unused),
     ] {
         if !names.is_empty() {
-            run.report.notes.push(format!(
+            run.report.note(format!(
                 "{title}: {}, such as {}",
                 names.len(),
                 some_of(&names[..names.len().min(5)], 5)

@@ -17,7 +17,7 @@ use super::{
     years::Years,
 };
 use crate::{
-    Errors, Fault, Field,
+    Errors, Fault, Field, Remedy,
     fault::shorten,
     fields::Fields,
     item_fields,
@@ -74,10 +74,10 @@ pub fn read(reading: &mut Reading) -> Vec<Draft<Item>> {
     let rows = rows.collect();
     for (doubt, (line, count)) in doubts {
         let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
-        reading.notes.push(format!("{}: line {line}{others}", doubt.reading()));
+        reading.report.note(format!("{}: line {line}{others}", doubt.reading()));
     }
 
-    let column = reading.column_of(Field::Meetings).to_owned();
+    let column = reading.columns.name_of(Field::Meetings).to_owned();
     merge(rows, reading, |first, later| {
         let mut all = Schedule { meetings: first.record.meetings.clone(), doubt: None };
         let added = later.record.meetings.iter().try_for_each(|&meeting| all.add(meeting));
@@ -98,7 +98,7 @@ fn read_row(cells: &mut Cells) -> (Draft<Item>, Option<Doubt>) {
     let (schedule, meetings_written) = schedule::read(cells);
     let item = Item {
         id: cells.id(Field::Id),
-        title: cells.read(Field::Title, |text| Ok(text.into())),
+        title: cells.text(Field::Title).unwrap_or_default().into(),
         course: cells.read(Field::Course, name),
         term: cells.read(Field::Term, name),
         credits: cells.read(Field::Credits, |text| optional(text, read_credits)),
@@ -111,7 +111,7 @@ fn read_row(cells: &mut Cells) -> (Draft<Item>, Option<Doubt>) {
         requires: cells.read(Field::Requires, read_requires),
         reserved: cells.read(Field::Reserved, |text| read_reserved(text, spelling)),
         pool: cells.read(Field::Pool, |text| optional(text, read_pool)),
-        cancelled: cells.read(Field::Cancelled, |text| Ok(read_flag(text))),
+        cancelled: cells.text(Field::Cancelled).and_then(|text| read_flag(&text)),
         kept: cells.kept(),
     };
     let mut draft = Draft::new(cells.line(), cells.given, item);
@@ -167,7 +167,7 @@ pub fn apply(
     run.report.counted = "items";
     run.report.notes.extend(years.note());
     if unlimited > 0 {
-        run.report.notes.push(format!("new items with no capacity, so no limit: {unlimited}"));
+        run.report.note(format!("new items with no capacity, so no limit: {unlimited}"));
     }
     if uses_zone {
         run.note_zone(&zone);
@@ -204,18 +204,15 @@ fn check(
     {
         let problem = format!(
             "is empty, which would lift the capacity of {old} from {}; \
-             fill it in, write `unlimited`, or add --force",
+             fill it in, write `unlimited`, or ",
             item.id
         );
-        return Some(Fault::new(problem).in_cell("capacity", ""));
+        return Some(Fault::new(Remedy::AllowEmptyCapacity.after(problem)).in_cell("capacity", ""));
     }
     let reason =
         item.cancelled.as_ref().filter(|_| stock.taken > 0 || !stock.waitlist().is_empty())?;
-    let problem = format!(
-        "would cancel {}, which people hold or wait for; use `rushline item cancel`",
-        shorten(&item.id)
-    );
-    Some(Fault::new(problem).in_cell("cancelled", reason))
+    let problem = format!("would cancel {}, which people hold or wait for; ", shorten(&item.id));
+    Some(Fault::new(Remedy::CancelItem.after(problem)).in_cell("cancelled", reason))
 }
 
 fn check_pool<'a>(

@@ -14,12 +14,12 @@ mod years;
 
 use std::sync::Arc;
 
-use rushline_ledger::{Item, Ledger, Millis, Person, Rules};
+use rushline_ledger::{Edit, EditError, Item, Ledger, Millis, Person, Rules};
 use serde_json::{Map, Value};
 
 use self::{cells::Reading, courses::Course, records::Draft, seats::Seats};
 use super::{
-    Errors, Fault, Field, Kind, Options, Report,
+    Errors, Fault, Field, Kind, Options, Remedy, Report,
     columns::{Sheet, known_field},
     fields::Fields,
     table::Table,
@@ -118,13 +118,12 @@ impl Import {
         kind: Kind,
         sheet: &Sheet,
         options: &Options,
-        is_file: bool,
+        is_whole_list: bool,
     ) -> Result<Self, Errors> {
         if kind != Kind::Seats && (!options.overrides.is_empty() || options.reason.is_some()) {
             return Err(Fault::new("--override and --reason are for seats; leave them out").into());
         }
-        let mut reading = Reading::new(kind, sheet, options, is_file)?;
-        let is_whole_list = is_file;
+        let mut reading = Reading::new(kind, sheet, options, is_whole_list)?;
         let content = match kind {
             Kind::Items => {
                 let drafts = items::read(&mut reading);
@@ -134,12 +133,12 @@ impl Import {
             Kind::People => Content::People { drafts: people::read(&mut reading), is_whole_list },
             Kind::Seats => Content::Seats(Seats::read(&mut reading, options)),
         };
-        let Reading { notes, mut faults, .. } = reading;
+        let Reading { report, mut faults, .. } = reading;
         faults.sort_by_key(|fault| fault.line);
         if !faults.is_empty() && !options.skip_bad_rows {
             return Err(Errors(faults));
         }
-        let report = Report { notes, skipped: faults, ..Report::default() };
+        let report = Report { skipped: faults, ..report };
         Ok(Self { content, report, skip_bad_rows: options.skip_bad_rows })
     }
 
@@ -184,9 +183,15 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn edit(&mut self, edit: &rushline_ledger::Edit) -> Result<(), Errors> {
+    fn edit(&mut self, edit: &Edit) -> Result<(), Errors> {
         self.settle_faults()?;
-        let edited = self.ledger.edit(self.by, edit, self.now);
-        edited.map(drop).map_err(|error| Fault::new(error.to_string()).into())
+        let problem = match self.ledger.edit(self.by, edit, self.now) {
+            Ok(_) => return Ok(()),
+            Err(error @ EditError::InUse(_)) => {
+                Remedy::CancelItem.between(format!("{error}; "), " to free or move them")
+            }
+            Err(error) => error.to_string().into(),
+        };
+        Err(Fault::new(problem).into())
     }
 }

@@ -56,13 +56,13 @@ fn read_row(cells: &mut Cells) -> Draft<Person> {
     let moment = |text: &str| read_moment(text, Edge::Start, spelling);
     let person = Person {
         id: cells.id(Field::Id),
-        name: cells.read(Field::Name, |text| Ok(text.into())),
+        name: cells.text(Field::Name).unwrap_or_default().into(),
         email: cells.read(Field::Email, read_email),
         groups: cells.read(Field::Groups, read_list),
         max_credits: cells.read(Field::MaxCredits, |text| optional(text, read_amount)),
         completed: cells.read(Field::Completed, read_list),
         opens: cells.read(Field::Opens, |text| optional(text, moment)),
-        blocked: cells.read(Field::Blocked, |text| Ok(read_flag(text))),
+        blocked: cells.text(Field::Blocked).and_then(|text| read_flag(&text)),
         kept: cells.kept(),
     };
     let mut draft = Draft::new(cells.line(), cells.given, person);
@@ -96,7 +96,7 @@ pub fn apply(drafts: &[Draft<Person>], is_whole_list: bool, run: &mut Run) -> Re
     run.edit(&edit)?;
     if was_open && run.ledger.admits_only_listed() {
         let note = "only listed people can apply now; people = \"anyone\" in rules.toml lets all";
-        run.report.notes.push(note.into());
+        run.report.note(note);
     }
     if let Some(before) = before {
         dry_run::people(run, &before, drafts);

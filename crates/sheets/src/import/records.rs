@@ -142,7 +142,7 @@ pub fn merge<T: Record>(
         }
     }
     if merged > 0 {
-        reading.notes.push(format!("rows merged with an earlier one of the same id: {merged}"));
+        reading.report.note(format!("rows merged with an earlier one of the same id: {merged}"));
     }
     drafts.retain(|draft| !bad.contains(draft.record.id()));
     drafts
@@ -173,7 +173,7 @@ impl Run<'_> {
     }
 
     pub(super) fn note_zone(&mut self, zone: &Zone) {
-        self.report.notes.push(match self.ledger.rules().time_zone {
+        self.report.note(match self.ledger.rules().time_zone {
             Some(_) => format!("local times are in {}", zone.name()),
             None => {
                 "local times are in UTC until rules.toml sets time_zone; then they follow it".into()

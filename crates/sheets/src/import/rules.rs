@@ -1,6 +1,6 @@
 //! rules.toml.
 
-use std::{collections::BTreeSet, num::NonZeroU32, sync::Arc};
+use std::{collections::BTreeSet, fmt::Display, num::NonZeroU32, ops::Range, sync::Arc};
 
 use rushline_ledger::{
     Clashes, Credits, Edit, Id, Item, Limit, Millis, People, Period, Person, Phase, Rules, Span,
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Errors, Fault,
-    diagnostic::{parse_toml, point_at},
+    diagnostic::{Place, with_remedy},
     fault::shorten,
     table::{clean, decode},
     values::{Edge, Spelling, Zone, read_id, read_moment},
@@ -97,8 +97,9 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Rules, Fault> {
     let not_utf8 =
         |fault| Fault { problem: "the text is not UTF-8; save it as UTF-8".into(), ..fault };
     let text = decode(bytes, None).map_err(not_utf8)?;
-    let file: File = parse_toml(name, &text).map_err(|error| Fault::new(error.to_string()))?;
     let source = Source { spelling: Spelling::default(), name, text: &text };
+    let file: File = toml::from_str(&text)
+        .map_err(|error| source.fault_at(error.span(), with_remedy(error.message())))?;
     let rules = source.rules(&file);
     source.spelling.learned().map_or(rules, |spelling| Source { spelling, ..source }.rules(&file))
 }
@@ -107,7 +108,7 @@ impl Source<'_> {
     fn rules(&self, file: &File) -> Result<Rules, Fault> {
         let zone = match &file.time_zone {
             Some(name) => Some(
-                Zone::named(name.get_ref().trim()).map_err(|problem| self.fault(name, &problem))?,
+                Zone::named(name.get_ref().trim()).map_err(|problem| self.fault(name, problem))?,
             ),
             None => None,
         };
@@ -168,14 +169,21 @@ impl Source<'_> {
         let Some(value) = value else { return Ok(None) };
         let text = value.get_ref().as_str().or(self.text.get(value.span())).unwrap_or_default();
         let moment = read_moment(&clean(text), edge, &self.spelling);
-        let at = moment.and_then(|mut moment| zone.resolve(&mut moment).map(|()| moment.at));
-        at.map(Some).map_err(|problem| self.fault(value, &problem))
+        let at = moment.and_then(|mut moment| Ok(zone.resolve(&mut moment).map(|()| moment.at)?));
+        at.map(Some).map_err(|problem| self.fault(value, problem))
     }
 
-    fn fault<T>(&self, value: &Spanned<T>, problem: &str) -> Fault {
+    fn fault<T>(&self, value: &Spanned<T>, problem: impl Display) -> Fault {
         let written = shorten(self.text.get(value.span()).unwrap_or_default());
-        let error = point_at(self.name, self.text, value.span(), &format!("{written} {problem}"));
-        Fault::new(error.to_string())
+        self.fault_at(Some(value.span()), format!("{written} {problem}"))
+    }
+
+    fn fault_at(&self, span: Option<Range<usize>>, problem: String) -> Fault {
+        let place = match span {
+            Some(span) => Place::of(self.name, self.text, span, true),
+            None => Place::anywhere_in(self.name),
+        };
+        Fault { place: Some(place.into()), ..Fault::new(problem) }
     }
 }
 
@@ -193,13 +201,13 @@ pub fn apply(rules: &Arc<Rules>, run: &mut Run) -> Result<(), Errors> {
         if items + people > 0 {
             let note =
                 format!("local times now follow {zone} on {items} items and {people} people");
-            run.report.notes.push(note);
+            run.report.note(note);
         }
     }
     let has_times =
         rules.cancel_until.or(rules.waitlist_until).is_some() || !rules.phases.is_empty();
     if has_times && rules.time_zone.is_none() {
-        run.report.notes.push("local times are in UTC, since time_zone is not set".into());
+        run.report.note("local times are in UTC, since time_zone is not set");
     }
     run.report.counted = "rules";
     *if *old == **rules { &mut run.report.unchanged } else { &mut run.report.changed } = 1;

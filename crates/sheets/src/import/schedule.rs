@@ -4,7 +4,7 @@ use rushline_ledger::Meeting;
 
 use super::cells::Cells;
 use crate::{
-    Field,
+    Field, Message,
     values::{Doubt, Schedule, Spelling, read_date, read_meetings},
 };
 
@@ -102,7 +102,7 @@ impl<'a> Spread<'a> {
     }
 
     /// A cell under Days or Start cannot be passed over as the name of a room.
-    fn vouch(&self, schedule: Schedule, spelling: &Spelling) -> Result<Schedule, String> {
+    fn vouch(&self, schedule: Schedule, spelling: &Spelling) -> Result<Schedule, Message> {
         let has_text = |texts: [&str; 2]| texts.iter().any(|text| !says_nothing(text, spelling));
         match schedule.doubt {
             Some(Doubt::NoTime) if has_text(self.times) => {
@@ -132,7 +132,7 @@ fn day<'a>(text: &'a str, spelling: &Spelling) -> &'a str {
 }
 
 /// Gives the dates to each weekly meeting that has none.
-fn within(mut schedule: Schedule, dates: &str, spelling: &Spelling) -> Result<Schedule, String> {
+fn within(mut schedule: Schedule, dates: &str, spelling: &Spelling) -> Result<Schedule, Message> {
     for meeting in &mut schedule.meetings {
         if let Meeting::Weekly(weekly) = meeting
             && weekly.from.or(weekly.until).is_none()

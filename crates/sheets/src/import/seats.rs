@@ -9,7 +9,7 @@ use super::{
     cells::{Cells, Reading},
 };
 use crate::{
-    Errors, Fault, Field, Options,
+    Errors, Fault, Field, Options, Remedy,
     values::{Edge, optional, print_moment, read_amount, read_count, read_moment},
 };
 
@@ -101,7 +101,7 @@ impl Seats {
         *run.ledger = trial;
         run.report.counted = "seats";
         if lapsed > 0 {
-            run.report.notes.push(format!("holds left out, having lapsed: {lapsed}"));
+            run.report.note(format!("holds left out, having lapsed: {lapsed}"));
         }
         if run.explains {
             run.report.detail("changes", changes);
@@ -153,7 +153,7 @@ impl Seats {
 fn read_row(cells: &mut Cells) -> (usize, Wanted) {
     let spelling = cells.spelling;
     let quantity = |text: &str| match read_count(text)? {
-        0 => Err("is no seat; give 1 or more, or remove the row".into()),
+        0 => Err("is no seat; give 1 or more, or remove the row".to_owned()),
         quantity => Ok(quantity),
     };
     let moment = |text: &str| read_moment(text, Edge::End, spelling);
@@ -170,16 +170,16 @@ fn read_row(cells: &mut Cells) -> (usize, Wanted) {
 impl Wanted {
     fn fault(&self, refusal: &Refusal) -> Fault {
         let code = refusal.code();
-        let mut problem = format!("is refused for {} ({}): {refusal}", self.person, code.name());
-        if code.is_rule() && code != Code::Closed {
-            problem += &format!(" To seat them anyway, add --override {}.", code.name());
+        if code == Code::UnknownPerson {
+            let problem = "is not on the list of people; check the id, or import them first";
+            return Fault::new(problem).in_cell(Field::Person.name(), &self.person);
         }
-        match code {
-            Code::UnknownPerson => {
-                Fault::new("is not on the list of people; check the id, or import them first")
-                    .in_cell(Field::Person.name(), &self.person)
-            }
-            _ => Fault::new(problem).in_cell(Field::Item.name(), &self.item),
-        }
+        let refused = format!("is refused for {} ({}): {refusal}", self.person, code.name());
+        let problem = if code.is_rule() && code != Code::Closed {
+            Remedy::Override(code).between(refused + " To seat them anyway, ", ".")
+        } else {
+            refused.into()
+        };
+        Fault::new(problem).in_cell(Field::Item.name(), &self.item)
     }
 }

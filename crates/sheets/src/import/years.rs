@@ -6,7 +6,7 @@ use jiff::{ToSpan, civil::Date};
 use rushline_ledger::{Catalogue, Id, Item, Meeting};
 
 use super::records::Draft;
-use crate::values::has_no_year;
+use crate::{Message, Remedy, values::has_no_year};
 
 /// A date keeps the year that its item already has for it. Otherwise it goes nearest to the other
 /// dates of its term or, in a term with none, to two months from today.
@@ -60,11 +60,10 @@ impl Years {
         }
     }
 
-    pub fn note(&self) -> Option<String> {
+    pub fn note(&self) -> Option<Message> {
         let years: Vec<_> = self.chosen.iter().map(i16::to_string).collect();
-        (!years.is_empty()).then(|| {
-            format!("dates with no year start in {}; --year chooses another", years.join(" and "))
-        })
+        let start = format!("dates with no year start in {}; ", years.join(" and "));
+        (!years.is_empty()).then(|| Remedy::Year.between(start, " chooses another"))
     }
 }
 

@@ -20,7 +20,7 @@ pub use self::{
     limits::{Budget, LARGEST_FILE},
     row::Row,
 };
-use super::{Fault, Options};
+use super::{Fault, Options, Remedy};
 
 /// How many rows from the top may hold the header.
 pub const TOP_ROWS: usize = 50;
@@ -98,7 +98,8 @@ pub fn decode<'a>(bytes: &'a [u8], label: Option<&str>) -> Result<Cow<'a, str>, 
     let encoding =
         label.map_or(Some(UTF_8), |label| Encoding::for_label(standard(label).as_bytes()));
     let encoding = encoding.ok_or_else(|| {
-        Fault::new("--encoding names no known encoding; try windows-1252, euc-kr or shift_jis")
+        let unknown = " names no known encoding; try windows-1252, euc-kr or shift_jis";
+        Fault::new(Remedy::Encoding.between("", unknown))
     })?;
     let (mut text, encoding, is_malformed) = encoding.decode(bytes);
     for line_end in ["\r\n", "\r"] {
@@ -108,12 +109,10 @@ pub fn decode<'a>(bytes: &'a [u8], label: Option<&str>) -> Result<Cow<'a, str>, 
     }
     if is_malformed {
         let line = text.split('\n').position(|line| line.contains('\u{FFFD}')).unwrap_or(0) + 1;
-        let problem = format!(
-            "the text is not {}; save the file as UTF-8, or name its encoding, \
-             like --encoding windows-1252 or --encoding euc-kr",
-            encoding.name()
-        );
-        return Err(Fault::new(problem).on_line(line));
+        let name = encoding.name();
+        let problem =
+            format!("the text is not {name}; save the file as UTF-8, or name its encoding");
+        return Err(Fault::new(Remedy::ChooseEncoding.after(problem)).on_line(line));
     }
     Ok(text)
 }

@@ -6,7 +6,10 @@ use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 use compact_str::{CompactString, ToCompactString, format_compact};
 
 use super::{Budget, Fault, Fit, Origin, Row, TOP_ROWS, Table, archive};
-use crate::fault::{shorten, some_of};
+use crate::{
+    Remedy,
+    fault::{shorten, some_of},
+};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
@@ -37,7 +40,9 @@ pub fn read(
     };
     let Some(index) = index.filter(|&index| index < names.len()) else {
         let (chosen, names) = (shorten(chosen.unwrap_or(wanted)), some_of(&names, 30));
-        return Err(Fault::new(format!("there is no sheet {chosen}; give --sheet one of {names}")));
+        let (problem, names) =
+            (format!("there is no sheet {chosen}; "), format!(" one of {names}"));
+        return Err(Fault::new(Remedy::ChooseSheet.between(problem, names)));
     };
     let sheet = names.remove(index);
     let mut table = rows(&mut book, &sheet, usize::MAX, budget)?;

@@ -7,6 +7,7 @@ use super::{
     atoms::{Atom, Atom::*, Matched, atoms, plain, skip},
     is_one_of,
 };
+use crate::{Message, Remedy};
 
 /// Which comes first in a date such as `03/04/2027`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -52,7 +53,7 @@ pub fn has_no_year(date: Date) -> bool {
 }
 
 /// A cell that holds one date. A time of midnight after it, as databases add, is passed over.
-pub fn read_date(text: &str, spelling: &Spelling) -> Result<Date, String> {
+pub fn read_date(text: &str, spelling: &Spelling) -> Result<Date, Message> {
     let text = plain(text);
     match date(&atoms(&text)) {
         Some((written, rest))
@@ -64,12 +65,12 @@ pub fn read_date(text: &str, spelling: &Spelling) -> Result<Date, String> {
     }
 }
 
-pub fn not_a_date(text: &str, example: &str) -> String {
+pub fn not_a_date(text: &str, example: &str) -> Message {
     if text.parse().is_ok_and(|number: f64| (20_000.0..80_000.0).contains(&number)) {
         return "is a spreadsheet's serial number; format the column as dates and save again"
             .into();
     }
-    format!("cannot be read as a date; write it like {example}")
+    format!("cannot be read as a date; write it like {example}").into()
 }
 
 impl Written {
@@ -77,12 +78,12 @@ impl Written {
         self.year.is_some()
     }
 
-    pub fn date(self, spelling: &Spelling) -> Result<Date, String> {
+    pub fn date(self, spelling: &Spelling) -> Result<Date, Message> {
         self.date_in(spelling.year.unwrap_or(NO_YEAR), spelling)
     }
 
     /// The two ends of a range. One without a year takes it from the other.
-    pub fn range(self, last: Self, spelling: &Spelling) -> Result<(Date, Date), String> {
+    pub fn range(self, last: Self, spelling: &Spelling) -> Result<(Date, Date), Message> {
         // Read both before failing, since either may show the sheet's order.
         let (from, until) = (self.date(spelling), last.date_in(NO_YEAR, spelling));
         let (mut from, mut until) = (from?, until?);
@@ -93,28 +94,31 @@ impl Written {
             from = self.date_in(until.year() - wraps, spelling)?;
         }
         if !has_no_year(from) && from.year() < 1900 {
-            return Err(format!("starts on {from}, before 1900; correct the dates"));
+            return Err(format!("starts on {from}, before 1900; correct the dates").into());
         }
         if until < from {
-            return Err(format!("ends on {until}, before it starts on {from}; correct the dates"));
+            return Err(
+                format!("ends on {until}, before it starts on {from}; correct the dates").into()
+            );
         }
         Ok((from, until))
     }
 
-    fn date_in(self, usual_year: i16, spelling: &Spelling) -> Result<Date, String> {
+    fn date_in(self, usual_year: i16, spelling: &Spelling) -> Result<Date, Message> {
         if self.may_reverse && spelling.order != Some(DateOrder::Dmy) {
-            return Err("has a date whose year could be first or last; write it like 2027-03-29, or add --date-order dmy".into());
+            let problem = "has a date whose year could be first or last; write it like 2027-03-29";
+            return Err(Remedy::ChooseDayFirst.after(format!("{problem}, or ")));
         }
         let swaps = self.may_swap && self.order(spelling)? == DateOrder::Dmy;
         let (month, day) = if swaps { (self.day, self.month) } else { (self.month, self.day) };
         let year = self.year.map_or(usual_year, |year| year as i16);
         Date::new(year, month as i8, day as i8).map_err(|_| {
-            let advice = if self.may_swap { " or --date-order" } else { "" };
-            format!("has day {day} of month {month}, which does not exist; correct it{advice}")
+            let wrong = format!("has day {day} of month {month}, which does not exist; correct it");
+            if self.may_swap { Remedy::DateOrder.after(wrong + " or ") } else { wrong.into() }
         })
     }
 
-    fn order(self, spelling: &Spelling) -> Result<DateOrder, String> {
+    fn order(self, spelling: &Spelling) -> Result<DateOrder, Message> {
         let (first, second, seen) = (self.month, self.day, &spelling.seen);
         if let Some(order) = spelling.order {
             Ok(order)
@@ -128,10 +132,10 @@ impl Written {
             Ok(DateOrder::Mdy)
         } else {
             seen.either_first.set(true);
-            Err(format!(
+            Err(Remedy::ChooseDateOrder.after(format!(
                 "has {first}/{second}, where the day or the month could be first; \
-                 write dates like 2027-03-29, or give a sheet --date-order dmy or mdy"
-            ))
+                 write dates like 2027-03-29, or "
+            )))
         }
     }
 }

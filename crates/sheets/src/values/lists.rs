@@ -3,6 +3,7 @@
 use rushline_ledger::{Id, LONGEST_ID, Pool, Reserve, is_id, same_name};
 
 use super::{Edge, Spelling, is_one_of, print_moment, read_count, read_moment};
+use crate::Message;
 
 const MOST_NAMES: usize = 1000;
 const MOST_RESERVES: usize = 50;
@@ -84,7 +85,7 @@ pub fn print_pool(pool: &Pool) -> String {
     format!("{}={}", pool.name, pool.capacity)
 }
 
-pub fn read_reserved(text: &str, spelling: &Spelling) -> Result<Vec<Reserve>, String> {
+pub fn read_reserved(text: &str, spelling: &Spelling) -> Result<Vec<Reserve>, Message> {
     let form =
         || "is not reserved seats; write biology=10 until 2027-04-01 09:00; senior=5".to_owned();
     let uses_commas = !text.contains([';', '\n']) && text.matches('=').count() > 1;
@@ -98,10 +99,10 @@ pub fn read_reserved(text: &str, spelling: &Spelling) -> Result<Vec<Reserve>, St
         };
         let group = read_id(group.trim()).map_err(|_| form())?;
         if reserved.iter().any(|earlier| same_name(&earlier.group, &group)) {
-            return Err(format!("names {group} twice; give each group once"));
+            return Err(format!("names {group} twice; give each group once").into());
         }
         if reserved.len() == MOST_RESERVES {
-            return Err(format!("names over {MOST_RESERVES} groups; shorten it"));
+            return Err(format!("names over {MOST_RESERVES} groups; shorten it").into());
         }
         let until = until.map(|until| read_moment(until, Edge::End, spelling)).transpose()?;
         reserved.push(Reserve {

@@ -28,10 +28,7 @@ pub use requires::read_requires;
 pub use spelling::Spelling;
 
 /// `None` for an empty cell.
-pub fn optional<T>(
-    text: &str,
-    read: impl FnOnce(&str) -> Result<T, String>,
-) -> Result<Option<T>, String> {
+pub fn optional<T, E>(text: &str, read: impl FnOnce(&str) -> Result<T, E>) -> Result<Option<T>, E> {
     (!text.is_empty()).then(|| read(text)).transpose()
 }
 

@@ -14,6 +14,7 @@ use super::{
     dates::{date, not_a_date},
     days::day_word,
 };
+use crate::Message;
 
 /// Which end of its day a date with no time means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +78,7 @@ pub fn local_moment(local: DateTime) -> Moment {
     Moment { at: Millis::default(), local: Some(local) }
 }
 
-pub fn read_moment(text: &str, edge: Edge, spelling: &Spelling) -> Result<Moment, String> {
+pub fn read_moment(text: &str, edge: Edge, spelling: &Spelling) -> Result<Moment, Message> {
     let text = plain(text);
     if let Ok(instant) = text.parse::<Timestamp>() {
         return Ok(Millis::from(instant).into());
@@ -92,7 +93,7 @@ pub fn read_moment(text: &str, edge: Edge, spelling: &Spelling) -> Result<Moment
     Ok(moment)
 }
 
-fn local(text: &str, edge: Edge, spelling: &Spelling) -> Result<DateTime, String> {
+fn local(text: &str, edge: Edge, spelling: &Spelling) -> Result<DateTime, Message> {
     fn past_weekday<'s, 'a>(atoms: &'s [Atom<'a>]) -> &'s [Atom<'a>] {
         match skip(atoms, ",.()") {
             [Atom::Word(word), rest @ ..]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use rushline_ledger::{Id, Item, Ledger, Millis, Period, Person, same_name};
+use rushline_sheets::{Remedy, some_of};
 
 use crate::config::Findings;
 
@@ -30,7 +31,7 @@ struct Check<'a> {
     findings: &'a mut Findings,
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
     fn describe(&mut self) {
         let (ledger, rules) = (self.ledger, self.ledger.rules());
         let taken: u64 = ledger.catalogue().iter().map(|stock| stock.taken).sum();
@@ -46,7 +47,10 @@ impl Check<'_> {
         };
         self.findings.facts.extend([
             format!("data: {items} items, {people} people, {taken} seats taken, {keys} keys"),
-            format!("items with no limit on seats: {}", unlimited.unwrap_or("none".into())),
+            format!(
+                "items with no limit on seats: {}",
+                examples(unlimited).unwrap_or("none".into())
+            ),
             format!("who may apply: {who} ({why})"),
             format!("credit cap: {cap}"),
             format!("time zone: {}", rules.time_zone.as_deref().unwrap_or("UTC (none is set)")),
@@ -59,13 +63,12 @@ impl Check<'_> {
         let has_cap = rules.max_credits.is_some()
             || rules.phases.iter().any(|phase| phase.max_credits.is_some())
             || self.people.iter().any(|person| person.max_credits.is_some());
-        let without = self.items_where(|item| has_cap && item.credits.is_none());
-        self.findings.mistakes.extend(without.map(|items| {
-            format!(
+        if let Some(items) = examples(self.items_where(|item| has_cap && item.credits.is_none())) {
+            self.findings.mistakes.push(Remedy::GiveCredits.after(format!(
                 "there is a credit cap, but these items have no credits and would not count \
-                 towards it: {items}; import them with a `credits` column or `--default credits=N`"
-            )
-        }));
+                 towards it: {items}; "
+            )));
+        }
     }
 
     fn limits(&mut self) {
@@ -73,59 +76,42 @@ impl Check<'_> {
             let (tag, per) = (&limit.tag, limit.per.name());
             let is_tagged = |item: &Item| item.tags.iter().any(|own| same_name(own, tag));
             if !self.items.is_empty() && !self.items.iter().any(|item| is_tagged(item)) {
-                self.findings
-                    .warnings
-                    .push(format!("no item has the tag {tag}, so its limit does nothing"));
+                let warning = format!("no item has the tag {tag}, so its limit does nothing");
+                self.findings.warnings.push(warning);
             }
             let undated = self.items_where(|item| {
                 limit.per != Period::Term && is_tagged(item) && item.date().is_none()
             });
-            self.findings.mistakes.extend(undated.map(|items| {
-                format!("the limit on {tag} is per {per}, but these items have no date: {items}")
-            }));
+            let what = format!("the limit on {tag} is per {per}, but these items have no date");
+            self.mistake(&what, undated);
         }
     }
 
     fn groups(&mut self) {
         let rules = self.ledger.rules();
-        let known: HashSet<_> = self
-            .people
-            .iter()
-            .flat_map(|person| &person.groups)
-            .map(|it| it.to_lowercase())
-            .collect();
+        let known = self.people.iter().flat_map(|person| &person.groups);
+        let known: HashSet<_> = known.map(|group| group.to_lowercase()).collect();
         let of_items = self.items.iter().flat_map(|item| {
             item.open_to.iter().chain(item.reserved.iter().map(|reserve| &reserve.group))
         });
         let named = rules.phases.iter().flat_map(|phase| &phase.groups).chain(of_items);
         let empty: BTreeSet<_> =
             named.filter(|group| !known.contains(&group.to_lowercase())).collect();
-        let empty = some_of(empty.into_iter());
-        self.findings
-            .warnings
-            .extend(empty.map(|groups| format!("nobody is in these groups: {groups}")));
+        self.warn("nobody is in these groups", Vec::from_iter(empty));
 
-        let phaseless = self
-            .people
-            .iter()
-            .filter(|person| !rules.phases.is_empty() && rules.phases_of(person).next().is_none());
-        self.findings.warnings.extend(some_of(phaseless.map(|person| &person.id)).map(|people| {
-            format!("no phase includes these people, so they can never apply: {people}")
-        }));
+        let has_no_phase = |person: &&&Person| {
+            !rules.phases.is_empty() && rules.phases_of(person).next().is_none()
+        };
+        let left_out = self.people.iter().filter(has_no_phase).map(|person| &person.id).collect();
+        self.warn("no phase includes these people, so they can never apply", left_out);
 
         if self.ledger.admits_only_listed() && self.people.is_empty() && !self.items.is_empty() {
-            self.findings
-                .mistakes
-                .push("only listed people may apply, and none are imported".into());
+            let mistake = "only listed people may apply, and none are imported";
+            self.findings.mistakes.push(mistake.into());
         }
         if self.people.iter().all(|person| person.completed.is_empty()) {
-            self.findings.warnings.extend(self.items_where(|item| item.requires.is_some()).map(
-                |items| {
-                    format!(
-                        "nobody has a `completed` course, so nobody can take these items: {items}"
-                    )
-                },
-            ));
+            let advanced = self.items_where(|item| item.requires.is_some());
+            self.warn("nobody has a `completed` course, so nobody can take these items", advanced);
         }
     }
 
@@ -134,9 +120,7 @@ impl Check<'_> {
         let backwards = self.items_where(|item| {
             item.opens.zip(item.closes).is_some_and(|(opens, closes)| closes.at <= opens.at)
         });
-        self.findings
-            .mistakes
-            .extend(backwards.map(|items| format!("these items close before they open: {items}")));
+        self.mistake("these items close before they open", backwards);
         if !phases.is_empty()
             && phases.iter().all(|phase| phase.closes.is_some_and(|end| end <= now))
         {
@@ -145,32 +129,32 @@ impl Check<'_> {
     }
 
     fn capacities(&mut self) {
-        let over_reserved = self.items_where(|item| {
+        let reserved = self.items_where(|item| {
             let reserved: u64 = item.reserved.iter().map(|reserve| u64::from(reserve.seats)).sum();
             reserved > item.capacity.unwrap_or(0).into()
         });
-        self.findings.mistakes.extend(over_reserved.map(|items| {
-            format!("these items reserve more seats than their capacity, or have none: {items}")
-        }));
+        self.mistake("these items reserve more seats than their capacity, or have none", reserved);
         let over = self.ledger.catalogue().iter().filter(|stock| {
             stock.item.capacity.is_some_and(|capacity| stock.taken > capacity.into())
         });
-        self.findings.warnings.extend(some_of(over.map(|stock| &stock.item.id)).map(|items| {
-            format!("these items are over capacity, by an override or a lowered capacity: {items}")
-        }));
+        let over = over.map(|stock| &stock.item.id).collect();
+        self.warn("these items are over capacity, by an override or a lowered capacity", over);
     }
 
-    fn items_where(&self, is_odd: impl Fn(&Item) -> bool) -> Option<String> {
-        some_of(self.items.iter().filter(|item| is_odd(item)).map(|item| &item.id))
+    fn items_where(&self, is_odd: impl Fn(&Item) -> bool) -> Vec<&'a Id> {
+        self.items.iter().filter(|item| is_odd(item)).map(|item| &item.id).collect()
+    }
+
+    /// Warns that `what` is true of these ids, if there are any.
+    fn warn(&mut self, what: &str, ids: Vec<&Id>) {
+        self.findings.warnings.extend(examples(ids).map(|ids| format!("{what}: {ids}")));
+    }
+
+    fn mistake(&mut self, what: &str, ids: Vec<&Id>) {
+        self.findings.mistakes.extend(examples(ids).map(|ids| format!("{what}: {ids}").into()));
     }
 }
 
-/// The first few ids and a count of the rest, or `None` if there are none.
-fn some_of<'a>(mut ids: impl Iterator<Item = &'a Id>) -> Option<String> {
-    let first: Vec<_> = ids.by_ref().take(EXAMPLES).map(Id::as_str).collect();
-    match (first.len(), ids.count()) {
-        (0, _) => None,
-        (_, 0) => Some(first.join(", ")),
-        (_, more) => Some(format!("{} and {more} more", first.join(", "))),
-    }
+fn examples(ids: Vec<&Id>) -> Option<String> {
+    (!ids.is_empty()).then(|| some_of(&ids, EXAMPLES))
 }

@@ -24,11 +24,12 @@ impl Times {
 pub fn check(store: &dyn Store, findings: &mut Findings) -> Result<(), StoreError> {
     let Times { last, clock } = Times::of(store)?;
     if last > clock.plus(AHEAD_LIMIT) {
-        findings.mistakes.push(format!(
+        let mistake = format!(
             "the store's time is ahead: its last entry was made at {last}, and its clock says \
              {clock}. Openings and deadlines follow the later; set the clock, or if it is right, \
              run `rushline accept clock`"
-        ));
+        );
+        findings.mistakes.push(mistake.into());
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ pub fn check(
     let rules = match room.look().and_then(|_| room.rules()) {
         Ok(rules) => rules,
         Err(mistake) => {
-            findings.mistakes.push(format!("{mistake:#}"));
+            findings.mistakes.push(format!("{mistake:#}").into());
             return Ok(());
         }
     };

@@ -19,7 +19,7 @@ use super::{
     Page,
     form::Fields,
     frame::Section,
-    show,
+    remedies, show,
     staff::Staff,
     work::{Place, failed},
 };
@@ -95,8 +95,10 @@ pub async fn send(
     let day = show::zone(&ledger).local(now).date();
     let written = place.run(move || {
         let mut file = tempfile::tempfile().map_err(failed)?;
-        let refused = |error| Problem::bad_request(format!("No file was made: {error:#}."));
-        write(&ledger, format, &mut file).map_err(refused)?;
+        write(&ledger, format, &mut file).map_err(|error| {
+            let why = error.downcast_ref().map_or_else(|| format!("{error:#}"), remedies::worded);
+            Problem::bad_request(format!("No file was made: {why}."))
+        })?;
         let length = file.stream_position().map_err(failed)?;
         file.rewind().map_err(failed).map(|()| (file, length))
     });

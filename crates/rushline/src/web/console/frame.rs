@@ -8,7 +8,7 @@ use http::StatusCode;
 use rushline_ledger::Role;
 use rushline_words::Language;
 
-use super::{Page, staff::Staff, upload::advice};
+use super::{Page, remedies::without_markup, staff::Staff};
 use crate::{
     service::Caller,
     web::{self, Asset, Frame, Problem, Stamp},
@@ -107,7 +107,13 @@ pub fn problem(staff: Option<&Staff>, problem: &Problem) -> Response {
         StatusCode::SERVICE_UNAVAILABLE => "Not just now",
         _ => "That did not work",
     };
-    framed(staff, None, problem.status, title, &Trouble { title, detail: advice(&problem.detail) })
+    framed(
+        staff,
+        None,
+        problem.status,
+        title,
+        &Trouble { title, detail: without_markup(&problem.detail) },
+    )
 }
 
 impl Staff {

@@ -10,6 +10,7 @@ mod links;
 mod overview;
 mod people;
 mod record;
+mod remedies;
 mod room;
 mod routes;
 mod rules;

@@ -146,7 +146,7 @@ pub async fn save(staff: Staff, Extension(record): Extension<Record>, fields: Fi
                     record.stored(ledger, &id)?;
                 } else if record.exists(ledger, &id) {
                     let problem = format!("{id} exists already. Edit it, or choose another id.");
-                    return Ok(Err(Fault { problem, ..Fault::default() }.into()));
+                    return Ok(Err(Fault::new(problem).into()));
                 }
                 Ok::<_, Problem>(patch.apply(ledger, &by, now))
             });

@@ -7,6 +7,7 @@ use super::{
     Doubt, Schedule,
     parts::{End, Part, Times},
 };
+use crate::Message;
 use crate::values::{
     Spelling,
     clock::{DAY, Hours},
@@ -24,7 +25,7 @@ struct When {
     ranges: Vec<Range>,
 }
 
-pub fn schedule(parts: &[Part], spelling: &Spelling) -> Result<Schedule, String> {
+pub fn schedule(parts: &[Part], spelling: &Spelling) -> Result<Schedule, Message> {
     let mut schedule = Schedule::default();
     for entry in entries(parts) {
         read_entry(&entry, spelling, &mut schedule)?;
@@ -74,7 +75,7 @@ fn entries(parts: &[Part]) -> Vec<Vec<Part>> {
     entries
 }
 
-fn read_entry(entry: &[Part], spelling: &Spelling, schedule: &mut Schedule) -> Result<(), String> {
+fn read_entry(entry: &[Part], spelling: &Spelling, schedule: &mut Schedule) -> Result<(), Message> {
     let gaps: Vec<_> = entry.split(is_times).collect();
     let (days_lead, ranges_lead) = (leads(entry, is_day), leads(entry, is_range));
     let times = entry.iter().filter_map(|part| match part {
@@ -157,7 +158,7 @@ fn add_meetings(
     when: &When,
     spelling: &Spelling,
     schedule: &mut Schedule,
-) -> Result<(), String> {
+) -> Result<(), Message> {
     if let End::At { clock, day, date: Some(last) } = times.end {
         let [first] = when.dates[..] else {
             return Err("ends on a date but does not start on one; give both dates".into());

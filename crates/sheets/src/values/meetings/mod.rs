@@ -16,6 +16,7 @@ use super::{
     clock::{DAY, runs_past_midnight},
     days::print_days,
 };
+use crate::Message;
 
 /// Checking two items for a clash compares every pair of their meetings.
 pub const MOST_MEETINGS: usize = 200;
@@ -45,20 +46,21 @@ impl Doubt {
 }
 
 impl Schedule {
-    pub fn add(&mut self, meeting: Meeting) -> Result<(), String> {
+    pub fn add(&mut self, meeting: Meeting) -> Result<(), Message> {
         if !self.meetings.contains(&meeting) {
             self.meetings.push(meeting);
         }
         if self.meetings.len() > MOST_MEETINGS {
             return Err(format!(
                 "makes over {MOST_MEETINGS} meetings; split it into several items"
-            ));
+            )
+            .into());
         }
         Ok(())
     }
 }
 
-pub fn read_meetings(text: &str, spelling: &Spelling) -> Result<Schedule, String> {
+pub fn read_meetings(text: &str, spelling: &Spelling) -> Result<Schedule, Message> {
     assemble::schedule(&parts_of(text, spelling)?, spelling)
 }
 

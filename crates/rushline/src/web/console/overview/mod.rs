@@ -14,10 +14,10 @@ use super::{
     form::Fields,
     frame::Section,
     links::Site,
+    remedies,
     sampler::{KEPT_SECONDS, Sample},
     show,
     staff::Staff,
-    upload::advice,
 };
 use crate::{
     config::{Findings, gate::Mode},

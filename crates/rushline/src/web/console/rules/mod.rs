@@ -5,7 +5,7 @@ mod text;
 
 use askama::Template;
 use rushline_ledger::{Role, Rules};
-use rushline_sheets::Import;
+use rushline_sheets::{Errors, Fault, Import};
 
 use self::form::Controls;
 use super::{
@@ -41,7 +41,7 @@ struct Base {
     fingerprint: String,
     now: String,
     may_edit: bool,
-    fault: Option<String>,
+    fault: Option<Errors>,
 }
 
 async fn current(staff: &Staff) -> Result<(Rules, Base), Problem> {
@@ -81,14 +81,13 @@ pub async fn as_text(staff: Staff) -> Page {
 
 pub async fn save_form(staff: Staff, fields: Fields) -> Page {
     let rules = Controls::sent(&fields);
-    let fault = match save(&staff, rules.0.to_string(), &fields).await? {
+    let mut errors = match save(&staff, rules.0.to_string(), &fields).await? {
         Ok(notice) => return staff.done("/console/rules", notice),
-        Err(fault) => fault,
+        Err(errors) => errors,
     };
     // Someone who filled in a form has no use for the line of a file that they never saw.
-    let located = fault.strip_prefix(FILE).and_then(|it| it.lines().next()?.split_once(": "));
-    let fault = Some(located.map_or(&*fault, |(_, message)| message).to_owned());
-    let form = Form::new(rules, false, Base { fault, ..current(&staff).await?.1 });
+    errors.0.iter_mut().for_each(|fault| fault.place = None);
+    let form = Form::new(rules, false, Base { fault: Some(errors), ..current(&staff).await?.1 });
     staff.refused(Section::Rules, "Rules", &form)
 }
 
@@ -103,16 +102,16 @@ pub async fn save_text(staff: Staff, fields: Fields) -> Page {
     }
 }
 
-/// Gives what to tell the person, for better or worse.
+/// Gives the notice to show, or why the rules were not saved.
 async fn save(
     staff: &Staff,
     text: String,
     fields: &Fields,
-) -> Result<Result<String, String>, Problem> {
+) -> Result<Result<String, Errors>, Problem> {
     let import = match staff.console.brief.run(move || Import::rules(FILE, text.as_bytes())).await?
     {
         Ok(import) => import,
-        Err(errors) => return Ok(Err(errors.to_string())),
+        Err(errors) => return Ok(Err(errors)),
     };
     let (by, base) = (staff.name(), fields.text("base").to_owned());
     let saved = staff.change(move |ledger, now| {
@@ -120,11 +119,11 @@ async fn save(
         if fingerprint(ledger.rules()) != base
             && !import.apply(&mut ledger.clone(), &by, now).is_ok_and(|it| it.changed == 0)
         {
-            return Err("Someone changed the rules after you opened this page. \
-                        Save again to replace theirs with yours."
-                .to_owned());
+            let conflict = "Someone changed the rules after you opened this page. \
+                            Save again to replace theirs with yours.";
+            return Err(Fault::new(conflict).into());
         }
-        let report = import.apply(ledger, &by, now).map_err(|errors| errors.to_string())?;
+        let report = import.apply(ledger, &by, now)?;
         let notes = report.notes.iter().map(|note| format!(" Note that {note}."));
         Ok(format!("The rules are saved, and in effect.{}", notes.collect::<String>()))
     });

@@ -2,7 +2,6 @@
 
 mod cache;
 mod matching;
-mod wording;
 
 use std::{
     sync::Arc,
@@ -16,16 +15,16 @@ use http::StatusCode;
 use rushline_ledger::{Code, Id, Ledger, Millis};
 use rushline_sheets::{Errors, Field, Import, Kind, LARGEST_FILE, Report, preview};
 
+pub use self::cache::UploadCache;
 use self::{
     cache::Upload,
     matching::{KEEP, Matching, fillable, optional},
-    wording::worded,
 };
-pub use self::{cache::UploadCache, wording::advice};
 use super::{
     Page,
     form::{Fields, fingerprint, too_slow},
     frame::Section,
+    remedies,
     session::new_secret,
     show::{self, link},
     staff::Staff,
@@ -150,7 +149,7 @@ impl Review {
 
     fn fail(&mut self, errors: &Errors) -> Option<Import> {
         self.trial = None;
-        self.faults = worded(&errors.0[..errors.0.len().min(MOST_LINES)]);
+        self.faults = remedies::faults(&errors.0[..errors.0.len().min(MOST_LINES)]);
         if let more @ 1.. = errors.0.len() - self.faults.len() {
             self.faults.push(format!("… and {} more", show::count(more)));
         }
