@@ -6,13 +6,11 @@ use std::net::{SocketAddr, TcpListener};
 use rushline_journal::{Driver, IfAbsent, Location};
 use rushline_ledger::{Ledger, Role};
 
-use self::{
-    rush::{HOURS, Rush, Student},
-    term::STUDENTS,
-};
+use self::{rush::HOURS, term::STUDENTS};
 use super::{
     Context,
     context::{BY, say},
+    rehearse::{Students, Visitor},
 };
 use crate::{
     config::Config,
@@ -36,23 +34,22 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
     let (signer, mut driver) = (Signer::of(&*store)?, Driver::<Ledger>::open(store)?);
     driver.write(|ledger, now| {
         ledger.edit(BY, &term, now)?;
-        term::seat_early_birds(ledger, now);
+        term::give_first_seats(ledger, now);
         ledger.create_key(BY, key.clone(), now)
     })??;
     let link = |number| link_path(&signer, driver.machine(), &term::student(number));
-    // The first two students are the visitor's.
-    let (own, second, links) = (link(1), link(2), (3..=STUDENTS).map(link).collect());
-    let items = term::wanted(driver.machine());
+    let (own, second, links) = (link(1), link(2), (1..=STUDENTS).map(link).collect());
+    let students = Students { links, demand: term::demand(driver.machine()) };
     drop(driver);
 
     tokio::runtime::Runtime::new()?.block_on(async {
         let mut signals = Signals::take()?;
         let server = Server::start(&config).await?;
         let (url, private) = (format!("http://{}", server.public), server.private);
-        let site = Remote::new(&url.parse()?)?;
-        // So that the visitor's first sight is not of the line.
-        Student::sign_in(&site, &own).await?.enter().await?;
-        let rush = tokio::spawn(Rush { site, links, items }.run());
+        let crowd = rush::crowd(Remote::new(&url.parse()?)?, students);
+        // So that the first link that is printed does not lead to the line.
+        Visitor::enter(0, &crowd).await;
+        let rush = tokio::spawn(rush::run(crowd));
 
         let console = server.console.link();
         let (curl, person) = (format!("curl -H \"Authorization: Bearer {secret}\""), term::student(1));

@@ -3,9 +3,11 @@
 use jiff::civil::Weekday::{self, Friday, Monday, Thursday, Tuesday, Wednesday};
 use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::SliceRandom};
 use rushline_ledger::{
-    Ask, BY_SELF, CreditChoice, Credits, Edit, Id, Item, Ledger, Meeting, Millis, People, Person,
+    Ask, BY_SELF, CreditChoice, Credits, Edit, Item, Ledger, Meeting, Millis, People, Person,
     Rules, Weekly,
 };
+
+use crate::cli::rehearse::Demand;
 
 pub const STUDENTS: u32 = 2000;
 
@@ -116,19 +118,19 @@ pub fn term() -> Edit {
     Edit { items: Edit::items(items).items, rules: Some(rules.into()), ..Edit::people(people) }
 }
 
-/// The items that the rush goes for, the most wanted first. Pottery is left for the visitor.
-pub fn wanted(ledger: &Ledger) -> Vec<Id> {
+/// A few items are wanted very much. Pottery is left for the visitor.
+pub fn demand(ledger: &Ledger) -> Demand {
     let items = ledger.catalogue().iter().filter(|stock| stock.item.title != "Pottery");
     let mut ids: Vec<_> = items.map(|stock| stock.item.id.clone()).collect();
     ids.shuffle(&mut SmallRng::seed_from_u64(2));
-    ids
+    Demand::ranked(ids, (1..).map(|rank| f64::from(rank).powf(0.4)))
 }
 
 /// Gives the later half of the students a seat, so that some sections are full from the start.
-pub fn seat_early_birds(ledger: &mut Ledger, now: Millis) {
-    let (items, mut random) = (wanted(ledger), SmallRng::seed_from_u64(3));
+pub fn give_first_seats(ledger: &mut Ledger, now: Millis) {
+    let (demand, mut random) = (demand(ledger), SmallRng::seed_from_u64(3));
     for number in STUDENTS / 2..=STUDENTS {
-        let item = super::rush::choose(&items, random.random()).cloned();
+        let item = demand.pick(&mut random).cloned();
         ledger.ask(&Ask::apply(BY_SELF, &student(number), item), now);
     }
 }

@@ -1,4 +1,4 @@
-//! A person's cookies, and what they make of an answer.
+//! A made-up person's browser: it keeps cookies, sends requests and reads the answers.
 
 use std::time::Duration;
 
@@ -20,7 +20,8 @@ pub(super) struct Browser {
 pub(super) struct Reply {
     /// `None` for silence.
     pub status: Option<StatusCode>,
-    pub said: Said,
+    pub body: Bytes,
+    pub answer: Answer,
     /// How far into the rush it was sent and received.
     pub sent: Duration,
     pub received: Duration,
@@ -29,7 +30,7 @@ pub(super) struct Reply {
 /// The fields of rushline's JSON answers that a person acts on.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Said {
+pub(super) struct Answer {
     #[serde(alias = "code")]
     pub outcome: Option<Id>,
     pub state: Id,
@@ -78,13 +79,9 @@ impl Browser {
         };
         let read = |(response, received): (Option<Response<Bytes>>, _)| {
             response.iter().for_each(|response| self.keep_cookies(response));
-            let said = response.as_ref().and_then(|it| Said::read(it.body()));
-            Reply {
-                status: response.map(|it| it.status()),
-                said: said.unwrap_or_default(),
-                sent,
-                received,
-            }
+            let status = response.as_ref().map(Response::status);
+            let body = response.map(Response::into_body).unwrap_or_default();
+            Reply { status, answer: Answer::read(&body).unwrap_or_default(), body, sent, received }
         };
         responses.into_iter().map(read).collect()
     }
@@ -109,28 +106,28 @@ fn page_after(response: &Response<Bytes>) -> Option<Request<Bytes>> {
         .filter(|_| response.status() == StatusCode::SEE_OTHER)
 }
 
-impl Said {
+impl Answer {
     /// From JSON, or from the notice on a page.
     fn read(body: &[u8]) -> Option<Self> {
         const MARK: &[u8] = b"data-answer=\"";
         if body.starts_with(b"{") {
             return serde_json::from_slice(body).ok();
         }
-        let answer = body[memchr::memmem::find(body, MARK)? + MARK.len()..]
+        let outcome = body[memchr::memmem::find(body, MARK)? + MARK.len()..]
             .split(|&it| it == b'"')
             .next()?;
-        Some(Self { outcome: Id::from_utf8(answer).ok(), ..Self::default() })
+        Some(Self { outcome: Id::from_utf8(outcome).ok(), ..Self::default() })
     }
 }
 
 impl Reply {
     /// Whether they now have a seat or a place, if they asked for one.
     pub fn is_success(&self) -> bool {
-        matches!(self.said.outcome.as_deref(), Some("granted" | "waitlisted" | "held"))
+        matches!(self.answer.outcome.as_deref(), Some("granted" | "waitlisted" | "held"))
     }
 
     pub fn is_held(&self) -> bool {
         self.status == Some(StatusCode::TOO_MANY_REQUESTS)
-            && self.said.outcome.as_deref() == Some("waiting")
+            && self.answer.outcome.as_deref() == Some("waiting")
     }
 }

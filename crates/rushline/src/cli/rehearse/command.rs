@@ -1,6 +1,7 @@
 use std::{
     io::Write,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context as _, anyhow, ensure};
@@ -72,6 +73,7 @@ impl Command {
             requests,
             over: self.over.0,
             patience: self.patience.0,
+            longest_pause_inside: Duration::from_secs(1),
             connections,
             seed,
         };

@@ -1,4 +1,4 @@
-//! Sets the made-up people off, each when they are due.
+//! Starts each made-up person's visit when it is due.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,8 +15,7 @@ use tokio::{
 use super::{Plan, Scenario, tally::Tally, visitor::Visitor};
 use crate::net::Remote;
 
-/// No answer in this long is silence.
-const SILENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// One rush: what everyone in it shares.
 pub struct Crowd {
@@ -30,28 +29,30 @@ pub struct Crowd {
 }
 
 impl Crowd {
-    /// Sends every request when it is due, whether or not other people have been answered.
-    pub async fn rush(
-        plan: Plan,
-        site: Remote,
-        scenario: Scenario,
-        progress: ProgressBar,
-    ) -> Tally {
-        let mut visitors: Vec<_> =
-            (0..plan.people).filter_map(|it| Visitor::new(it, plan)).collect();
-        visitors.sort_unstable_by_key(Visitor::arrival);
-
+    /// Starts the clock.
+    pub fn new(plan: Plan, site: Remote, scenario: Scenario, progress: ProgressBar) -> Arc<Self> {
         let connections = Semaphore::new(plan.connections as usize);
         let (tally, start) = (Mutex::new(Tally::new(plan.over)), Instant::now());
-        let crowd = Arc::new(Self { plan, scenario, start, tally, progress, site, connections });
+        Arc::new(Self { plan, scenario, start, tally, progress, site, connections })
+    }
+
+    /// Sends every request when it is due, whether or not other people have been answered.
+    /// `visitors` are in order of arrival. One who would be more than `most_at_once` stays away.
+    pub async fn rush(
+        self: Arc<Self>,
+        visitors: impl Iterator<Item = Visitor>,
+        most_at_once: usize,
+    ) -> Tally {
         let mut visits = JoinSet::new();
         for visitor in visitors {
-            crowd.until(visitor.arrival()).await;
-            visits.spawn(visitor.visit(crowd.clone()));
+            self.until(visitor.arrival()).await;
             while visits.try_join_next().is_some() {}
+            if visits.len() < most_at_once {
+                visits.spawn(visitor.visit(self.clone()));
+            }
         }
         visits.join_all().await;
-        std::mem::replace(&mut crowd.tally.lock(), Tally::new(plan.over))
+        std::mem::replace(&mut self.tally.lock(), Tally::new(self.plan.over))
     }
 
     /// Waits until this long into the rush.
@@ -67,6 +68,6 @@ impl Crowd {
             let _connection = self.connections.acquire().await.ok()?;
             self.site.fetch(request).await.ok()
         };
-        timeout(SILENCE, exchange).await.ok().flatten()
+        timeout(TIMEOUT, exchange).await.ok().flatten()
     }
 }

@@ -24,12 +24,16 @@ impl Demand {
         items.sort_by_key(|item| {
             !item.capacity.is_some_and(|seats| REAL_CAPACITIES.contains(&seats))
         });
-        let running_weights = (1..=items.len()).scan(0.0, |total, rank| {
-            *total += (rank as f64).powf(-SKEW);
+        let running_weights = (1..).scan(0.0, |total, rank| {
+            *total += f64::from(rank).powf(-SKEW);
             Some(*total)
         });
-        let running_weights = running_weights.collect();
-        Self { items: items.into_iter().map(|item| item.id.clone()).collect(), running_weights }
+        Self::ranked(items.into_iter().map(|item| item.id.clone()).collect(), running_weights)
+    }
+
+    /// `running_weights` gives the weight of the first item, of the first two, and so on.
+    pub fn ranked(items: Vec<Id>, running_weights: impl Iterator<Item = f64>) -> Self {
+        Self { running_weights: running_weights.take(items.len()).collect(), items }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -3,7 +3,7 @@
 use rushline_journal::{Machine, Scan, StoreError};
 use rushline_ledger::{Event, Grant, Id, Ledger, Millis};
 
-use super::stage::Stage;
+use super::scratch::Scratch;
 
 const ITEMS: usize = 8;
 
@@ -22,8 +22,9 @@ impl Fill {
     }
 }
 
-pub(super) fn read(stage: &Stage, began: Millis) -> Result<Vec<Fill>, StoreError> {
-    let stocks = stage.demand.by_rank().iter().filter_map(|id| stage.opening.catalogue().get(id));
+pub(super) fn read(scratch: &Scratch, began: Millis) -> Result<Vec<Fill>, StoreError> {
+    let stocks =
+        scratch.demand.by_rank().iter().filter_map(|id| scratch.opening.catalogue().get(id));
     let fills = stocks.filter_map(|stock| {
         let capacity = stock.item.capacity.filter(|&capacity| capacity > 0)?;
         let (item, title) = (stock.item.id.clone(), stock.item.title.clone());
@@ -32,7 +33,7 @@ pub(super) fn read(stage: &Stage, began: Millis) -> Result<Vec<Fill>, StoreError
     });
     let mut fills: Vec<_> = fills.take(ITEMS).collect();
 
-    for entry in Scan::new(&*stage.store, Ledger::JOURNAL, stage.opening.seq()).entries() {
+    for entry in Scan::new(&*scratch.store, Ledger::JOURNAL, scratch.opening.seq()).entries() {
         let entry = entry?;
         let Event::Decision(decision) = entry.event else { continue };
         for fill in &mut fills {

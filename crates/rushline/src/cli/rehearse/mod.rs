@@ -8,7 +8,8 @@ mod fills;
 mod pages;
 mod report;
 mod scenario;
-mod stage;
+mod scratch;
+mod students;
 mod summary;
 mod tally;
 mod visitor;
@@ -22,7 +23,7 @@ use indicatif::ProgressBar;
 use rushline_journal::Store;
 
 pub use self::scenario::Scenario;
-use self::{pages::Pages, stage::Stage, tally::Tally};
+use self::{pages::Pages, scratch::Scratch, tally::Tally};
 use crate::{
     config::Config,
     net::{Remote, connection_limits},
@@ -32,16 +33,20 @@ use crate::{
 pub use crowd::Crowd;
 pub use demand::Demand;
 pub use report::Report;
+pub use students::Students;
 pub use summary::Summary;
+pub use visitor::Visitor;
 
 /// The size and pace of a rush.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Plan {
     pub people: u32,
     pub requests: u64,
     pub over: Duration,
     /// How long anyone stands in a waiting room's line.
     pub patience: Duration,
+    /// Between two requests of someone who is inside a room.
+    pub longest_pause_inside: Duration,
     pub connections: u32,
     pub seed: u64,
 }
@@ -56,27 +61,28 @@ pub fn on_a_copy(
     progress: &ProgressBar,
 ) -> anyhow::Result<Report> {
     // First, so that Ctrl-C cannot leave the copy behind.
-    let mut side = CrowdSide::new()?;
+    let mut runtime = CrowdRuntime::new()?;
     progress.set_message("copying the store");
-    let stage = Stage::build(config, store, plan)?;
-    let server_side = tokio::runtime::Runtime::new()?;
-    let server = server_side.block_on(Server::start(&stage.config))?;
+    let scratch = Scratch::build(config, store, plan)?;
+    let server_runtime = tokio::runtime::Runtime::new()?;
+    let server = server_runtime.block_on(Server::start(&scratch.config))?;
 
-    let (demand, has_room) = (stage.demand.clone(), stage.config.room.is_some());
+    let (demand, has_room) = (scratch.demand.clone(), scratch.config.room.is_some());
     let scenario = if by_pages || has_room {
-        let (signer, ledger) = (Signer::of(&*stage.store)?, stage.opening.clone());
+        let (signer, ledger) = (Signer::of(&*scratch.store)?, scratch.opening.clone());
         Scenario::Pages(Box::new(Pages { signer, ledger, demand, has_room }))
     } else {
-        Scenario::Api { key: stage.key.clone(), demand }
+        Scenario::Api { key: scratch.key.clone(), demand }
     };
-    let tally = side.rush(plan, &format!("http://{}", server.public).parse()?, scenario, progress);
-    drop(side);
-    server_side.block_on(server.stop());
+    let tally =
+        runtime.rush(plan, &format!("http://{}", server.public).parse()?, scenario, progress);
+    drop(runtime);
+    server_runtime.block_on(server.stop());
     let tally = tally?;
 
     progress.set_message("auditing");
-    let audit = rushline_audit::run(&*stage.store)?;
-    let fills = fills::read(&stage, tally.began)?;
+    let audit = rushline_audit::run(&*scratch.store)?;
+    let fills = fills::read(&scratch, tally.began)?;
     Ok(Report { summary: Summary::new(plan, &tally, Some(&audit)), tally, fills })
 }
 
@@ -88,17 +94,17 @@ pub fn on_a_site(
     progress: &ProgressBar,
 ) -> anyhow::Result<Report> {
     connection_limits()?;
-    let tally = CrowdSide::new()?.rush(plan, url, Scenario::Browse { paths }, progress)?;
+    let tally = CrowdRuntime::new()?.rush(plan, url, Scenario::Browse { paths }, progress)?;
     Ok(Report { summary: Summary::new(plan, &tally, None), tally, fills: Vec::new() })
 }
 
 /// The crowd has a thread of its own, so that a stalled server cannot also stall its clock.
-struct CrowdSide {
+struct CrowdRuntime {
     signals: Signals,
     runtime: tokio::runtime::Runtime,
 }
 
-impl CrowdSide {
+impl CrowdRuntime {
     fn new() -> std::io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         Ok(Self { signals: runtime.block_on(async { Signals::take() })?, runtime })
@@ -112,8 +118,12 @@ impl CrowdSide {
         progress: &ProgressBar,
     ) -> anyhow::Result<Tally> {
         progress.set_message("rushing");
+        let mut visitors: Vec<_> =
+            (0..plan.people).filter_map(|it| Visitor::new(it, plan)).collect();
+        visitors.sort_unstable_by_key(Visitor::arrival);
         self.runtime.block_on(async {
-            let rush = Crowd::rush(plan, Remote::new(url)?, scenario, progress.clone());
+            let crowd = Crowd::new(plan, Remote::new(url)?, scenario, progress.clone());
+            let rush = crowd.rush(visitors.into_iter(), usize::MAX);
             tokio::select! {
                 tally = rush => Some(tally),
                 () = self.signals.stop_requested() => None,

@@ -1,15 +1,14 @@
 //! A made-up person's requests to the pages.
 
-use bytes::Bytes;
 use http::{Request, header};
 use rand::{RngExt, rngs::SmallRng};
 use rushline_ledger::{Id, Ledger};
 
 use super::{
     Demand,
-    scenario::{Step, finish, intend},
+    scenario::{Step, intend},
 };
-use crate::service::{Signer, link_path};
+use crate::service::Signer;
 
 /// The words that someone types of an item's name.
 const WORDS_TYPED: usize = 2;
@@ -23,22 +22,17 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub(super) fn sign_in(&self, person: &str) -> Option<Request<Bytes>> {
-        finish(Request::get(link_path(&self.signer, &self.ledger, person)), String::new())
-    }
-
     pub(super) fn next(&self, has: &mut Vec<Id>, random: &mut SmallRng) -> Option<Step> {
         let (action, item) = intend(&self.demand, has, random)?;
         if action == "check" {
             return self.look(&item, random);
         }
-        let (is_click, key) = (action == "apply", random.random::<u64>().to_string());
-        let waitlist = (is_click && random.random_bool(0.1)).then_some(("waitlist", "1"));
+        let (applies, key) = (action == "apply", random.random::<u64>().to_string());
+        let waitlist = (applies && random.random_bool(0.1)).then_some(("waitlist", "1"));
         let form = encoded([("key", &*key), ("item", &*item)].into_iter().chain(waitlist));
         let request = Request::post(format!("/{action}"))
             .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
-        let gains = is_click.then_some(item);
-        Some(Step { action, request: finish(request, form)?, gains, is_click })
+        Some(Step::new(action, request, form)?.gaining(applies.then_some(item)))
     }
 
     fn look(&self, id: &str, random: &mut SmallRng) -> Option<Step> {
@@ -54,8 +48,7 @@ impl Pages {
             6..9 => ("item", encoded([("id", id)])),
             _ => ("timetable", String::new()),
         };
-        let request = finish(Request::get(format!("/{action}?{query}")), String::new())?;
-        Some(Step { action, request, gains: None, is_click: false })
+        Step::new(action, Request::get(format!("/{action}?{query}")), String::new())
     }
 }
 

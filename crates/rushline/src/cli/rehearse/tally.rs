@@ -60,7 +60,7 @@ impl Tally {
         let (status, ended) = (reply.status, reply.received);
         let is_answered = status.is_some_and(|status| !status.is_server_error());
         let answer = reply
-            .said
+            .answer
             .outcome
             .clone()
             .unwrap_or_else(|| status.map_or("silence".into(), |it| it.as_str().into()));
@@ -116,7 +116,7 @@ mod tests {
     fn a_refusal_is_answered_and_a_server_error_or_silence_is_failed() {
         let (mut tally, second) = (Tally::new(Duration::from_secs(5)), Duration::from_secs(1));
         let mut refusal = Reply { status: Some(StatusCode::CONFLICT), ..Reply::default() };
-        refusal.said.outcome = Some("full".into());
+        refusal.answer.outcome = Some("full".into());
         tally.count("apply", &refusal, second);
         tally.count(
             "apply",

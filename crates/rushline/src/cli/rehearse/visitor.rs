@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use http::StatusCode;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use rushline_ledger::Id;
@@ -9,17 +10,25 @@ use rushline_ledger::Id;
 use super::{
     Crowd, Plan,
     browser::{Browser, Reply},
-    waiting,
+    students::RECORD,
+    waiting::Passage,
 };
 
-/// In a room people do not dawdle: they stay for their requests, this far apart at most.
-const LONGEST_PAUSE_INSIDE: Duration = Duration::from_secs(1);
-
-pub(super) struct Visitor {
+pub struct Visitor {
     number: u32,
     random: SmallRng,
     /// When each of their requests is due, the last one first.
     schedule: Vec<Duration>,
+}
+
+/// What a person's next step depends on.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// The seats and places on waitlists that they got on this visit.
+    pub has: Vec<Id>,
+    pub steps_taken: u32,
+    /// Their record as JSON, once they have asked for it.
+    pub record: Bytes,
 }
 
 pub(super) fn person_id(number: u32) -> Id {
@@ -28,7 +37,7 @@ pub(super) fn person_id(number: u32) -> Id {
 
 impl Visitor {
     /// `None` if there are too few requests for this person to get one.
-    pub fn new(number: u32, plan: Plan) -> Option<Self> {
+    pub(super) fn new(number: u32, plan: Plan) -> Option<Self> {
         let mut random = SmallRng::seed_from_u64(plan.seed ^ (u64::from(number) + 1) << 24);
         let people = u64::from(plan.people);
         let requests =
@@ -39,40 +48,66 @@ impl Visitor {
         (requests > 0).then_some(Self { number, random, schedule })
     }
 
-    pub fn arrival(&self) -> Duration {
+    /// Reads their record and cancels at once, and then pauses before each of two applications.
+    pub fn student(number: u32, arrival: Duration) -> Self {
+        let mut random = SmallRng::seed_from_u64(rand::random());
+        let [one, other] = [(); 2].map(|()| Duration::from_millis(random.random_range(500..2500)));
+        Self {
+            number,
+            random,
+            schedule: vec![arrival + one + other, arrival + one, arrival, arrival],
+        }
+    }
+
+    pub(super) fn arrival(&self) -> Duration {
         self.schedule.last().copied().unwrap_or_default()
     }
 
-    pub async fn visit(mut self, crowd: Arc<Crowd>) {
-        let (mut browser, mut has) = (Browser::default(), Vec::new());
-        let mut passage = waiting::Passage::default();
+    /// Takes a student into the room, and leaves them there.
+    pub async fn enter(number: u32, crowd: &Crowd) {
+        Self { schedule: vec![Duration::ZERO], ..Self::student(number, Duration::ZERO) }
+            .stay(crowd)
+            .await;
+    }
+
+    pub(super) async fn visit(self, crowd: Arc<Crowd>) {
+        if let Some((mut browser, passage)) = self.stay(&crowd).await
+            && browser.has_met_a_room(&crowd)
+        {
+            Box::pin(passage.end(&crowd, &mut browser)).await;
+        }
+    }
+
+    /// Signs in and sends their requests. `None` if they could not sign in.
+    async fn stay(mut self, crowd: &Crowd) -> Option<(Browser, Passage)> {
+        let (mut browser, mut memory) = (Browser::default(), Memory::default());
+        let mut passage = Passage::default();
         let (mut planned, mut due) = (self.arrival(), self.arrival());
-        if let Some(link) = crowd.scenario.sign_in(&person_id(self.number)) {
+        if let Some(link) = crowd.scenario.sign_in(self.number) {
             // Its time counts against their first request.
-            let reply = Box::pin(browser.send(&crowd, &link)).await;
+            let reply = Box::pin(browser.send(crowd, &link)).await;
             if reply.status != Some(StatusCode::SEE_OTHER) {
                 crowd.tally.lock().count("sign-in", &Reply { status: None, ..reply }, due);
-                return crowd.progress.inc(self.schedule.len() as u64);
+                crowd.progress.inc(self.schedule.len() as u64);
+                return None;
             }
         }
         while let Some(next) = self.schedule.pop() {
             let pause = next - std::mem::replace(&mut planned, next);
-            due += if browser.has_met_a_room(&crowd) {
-                pause.min(LONGEST_PAUSE_INSIDE)
+            due += if browser.has_met_a_room(crowd) {
+                pause.min(crowd.plan.longest_pause_inside)
             } else {
                 pause
             };
             crowd.until(due).await;
             // Boxed, so that the thousands who are between requests take little memory.
-            let step = self.step(&crowd, &mut browser, &mut passage, &mut has, &mut due);
+            let step = self.step(crowd, &mut browser, &mut passage, &mut memory, &mut due);
             if Box::pin(step).await.is_none() {
                 crowd.progress.inc(self.schedule.len() as u64 + 1);
                 break;
             }
         }
-        if browser.has_met_a_room(&crowd) {
-            Box::pin(passage.end(&crowd, &mut browser)).await;
-        }
+        Some((browser, passage))
     }
 
     /// `None` if they gave up. Time spent in a waiting room moves `due` on, and is reported apart.
@@ -80,11 +115,13 @@ impl Visitor {
         &mut self,
         crowd: &Crowd,
         browser: &mut Browser,
-        passage: &mut waiting::Passage,
-        has: &mut Vec<Id>,
+        passage: &mut Passage,
+        memory: &mut Memory,
         due: &mut Duration,
     ) -> Option<()> {
-        let step = crowd.scenario.next(&person_id(self.number), has, &mut self.random)?;
+        let step = crowd.scenario.next(self.number, memory, &mut self.random);
+        memory.steps_taken += 1;
+        let Some(step) = step else { return Some(()) };
         // A double click uses up one of their later requests.
         let is_double = step.is_click && !self.schedule.is_empty() && self.random.random_bool(0.1);
         let replies = loop {
@@ -104,7 +141,11 @@ impl Visitor {
             crowd.progress.inc(1);
         }
         let succeeded = replies.iter().any(Reply::is_success);
-        has.extend(step.gains.filter(|item| succeeded && !has.contains(item)));
+        memory.has.extend(step.gains.filter(|item| succeeded && !memory.has.contains(item)));
+        // Not every answer is kept, since thousands of people would each hold a page.
+        if step.action == RECORD {
+            memory.record = replies.into_iter().next().unwrap_or_default().body;
+        }
         Some(())
     }
 }

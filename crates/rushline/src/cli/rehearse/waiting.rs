@@ -77,7 +77,7 @@ impl Passage {
             let reply = browser.send(crowd, &request(Method::GET, "/.rushline/status")).await;
             self.polls += 1;
             self.slept |= !pause.is_zero() && reply.received - heard > pause * 3;
-            if reply.said.state == "inside" {
+            if reply.answer.state == "inside" {
                 self.got_in(&reply);
                 return Some(());
             }
@@ -107,7 +107,7 @@ impl Passage {
 
     /// Takes in an answer from outside the room, and gives how long it says to wait.
     fn note(&mut self, reply: &Reply) -> Duration {
-        match reply.said.state.as_str() {
+        match reply.answer.state.as_str() {
             "waiting" if self.entered.is_none() => {
                 self.placed.get_or_insert((reply.sent, reply.received));
                 self.last_held = reply.sent;
@@ -117,7 +117,7 @@ impl Passage {
             "waiting" => {}
             _ => self.shuffled = true,
         }
-        Duration::from_secs(reply.said.retry_after.into())
+        Duration::from_secs(reply.answer.retry_after.into())
     }
 }
 

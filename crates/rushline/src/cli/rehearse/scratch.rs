@@ -13,7 +13,7 @@ use crate::{config::Config, service::new_key};
 
 const BY: &str = "rehearsal";
 
-pub(super) struct Stage {
+pub(super) struct Scratch {
     pub config: Config,
     pub store: Arc<dyn Store>,
     pub key: String,
@@ -23,7 +23,7 @@ pub(super) struct Stage {
     _folder: TempDir,
 }
 
-impl Stage {
+impl Scratch {
     pub fn build(config: &Config, real: &dyn Store, plan: Plan) -> anyhow::Result<Self> {
         let folder = scratch_folder(&config.store).context("cannot make a scratch folder")?;
         let location = Location::File(folder.path().join("rehearsal.db"));
