@@ -1,9 +1,6 @@
 //! The fields of each sheet, and the names that their columns usually have.
 
-use serde::Serialize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Items,
     Courses,
@@ -13,8 +10,8 @@ pub enum Kind {
 
 macro_rules! fields {
     ($($variant:ident = $name:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-        pub enum Field { $(#[serde(rename = $name)] $variant,)* }
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Field { $($variant,)* }
 
         impl Field {
             pub(super) const COUNT: usize = [$($name,)*].len();

@@ -122,7 +122,7 @@ fn status(seat: &Seat) -> &'static str {
     seat.pending().map_or("granted", |pending| if pending.is_offer { "offered" } else { "held" })
 }
 
-/// A term that no item has is more likely a slip than a wish for an empty file.
+/// A term that no item has is more likely a typing mistake than a request for an empty file.
 fn term_filter<'a>(
     ledger: &Ledger,
     term: Option<&'a str>,

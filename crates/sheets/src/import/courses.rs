@@ -21,7 +21,7 @@ pub struct Course {
     line: usize,
     /// What its items get. An empty field leaves theirs alone.
     fills: Item,
-    /// Credits that were given for each course of a sequence, and so for none.
+    /// Credits written for a whole sequence of courses, such as `4-4-4`. They are not used.
     sequence: Option<String>,
 }
 
@@ -98,11 +98,11 @@ pub fn apply(courses: &[Course], run: &mut Run) -> Result<(), Errors> {
                 some_of(&names[..names.len().min(5)], 5)
             ));
         }
-        if run.explains {
+        if run.is_dry_run {
             run.report.detail(title, names.iter().map(|name| shorten(name)).collect());
         }
     }
-    if run.explains {
+    if run.is_dry_run {
         dry_run::item_changes(run, &before);
     }
     Ok(())

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{Field, fault::shorten, table::text_of};
 
-const MISSING: &str = "not in the file, and left as they are";
+pub const MISSING: &str = "not in the file, and left as they are";
 
 /// The text of those fields that is more than a plain number.
 pub fn written(cells: &mut Cells, fields: &[Field]) -> Vec<(Field, String)> {

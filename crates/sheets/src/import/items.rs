@@ -6,20 +6,18 @@ use std::{
 };
 
 use rushline_ledger::{Edit, Id, Item, Moment, Pool, Stock};
-use serde_json::Value;
 
 use super::{
     Run,
     cells::{Cells, Reading},
     dry_run,
-    records::{Draft, Record, has_local_times, inherit, merge},
+    records::{Draft, Record, has_local_times, merge, record_fields},
     schedule,
     years::Years,
 };
 use crate::{
     Errors, Fault, Field, Remedy,
     fault::shorten,
-    fields::Fields,
     item_fields,
     values::{
         Doubt, Edge, Schedule, optional, print_moment, print_pool, read_capacity, read_credits,
@@ -28,21 +26,12 @@ use crate::{
 };
 
 impl Record for Item {
-    fn id(&self) -> &Id {
-        &self.id
-    }
-
-    fn fields(&self) -> Vec<(Field, Value)> {
-        item_fields(self).into()
-    }
-
-    fn kept(&self) -> &BTreeMap<String, String> {
-        &self.kept
-    }
-
-    fn kept_mut(&mut self) -> &mut BTreeMap<String, String> {
-        &mut self.kept
-    }
+    record_fields!(item_fields:
+        Title => title, Course => course, Term => term, Credits => credits,
+        Capacity => capacity, Meetings => meetings, Tags => tags, Opens => opens,
+        Closes => closes, OpenTo => open_to, Requires => requires, Reserved => reserved,
+        Pool => pool, Cancelled => cancelled,
+    );
 
     fn moments(&mut self) -> impl Iterator<Item = (Field, &mut Moment)> {
         let releases =
@@ -51,15 +40,6 @@ impl Record for Item {
         own.into_iter()
             .chain(releases)
             .filter_map(|(field, moment)| Some((field, moment.as_mut()?)))
-    }
-
-    fn inherit(&mut self, old: &Self, given: Fields) {
-        inherit!(self, old, given:
-            Title => title, Course => course, Term => term, Credits => credits,
-            Capacity => capacity, Meetings => meetings, Tags => tags, Opens => opens,
-            Closes => closes, OpenTo => open_to, Requires => requires, Reserved => reserved,
-            Pool => pool, Cancelled => cancelled,
-        );
     }
 }
 
@@ -173,7 +153,7 @@ pub fn apply(
         run.note_zone(&zone);
     }
     run.edit(&edit)?;
-    if run.explains {
+    if run.is_dry_run {
         dry_run::items(run, &before, drafts, is_whole_list);
     }
     Ok(())

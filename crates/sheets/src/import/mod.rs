@@ -51,7 +51,8 @@ struct Run<'a> {
     report: Report,
     faults: Vec<Fault>,
     skip_bad_rows: bool,
-    explains: bool,
+    /// Whether the report lists every change.
+    is_dry_run: bool,
 }
 
 impl Import {
@@ -147,10 +148,11 @@ impl Import {
         ledger: &mut Ledger,
         by: &str,
         now: Millis,
-        explains: bool,
+        is_dry_run: bool,
     ) -> Result<Report, Errors> {
         let (report, skip_bad_rows) = (self.report.clone(), self.skip_bad_rows);
-        let mut run = Run { ledger, by, now, report, faults: Vec::new(), skip_bad_rows, explains };
+        let mut run =
+            Run { ledger, by, now, report, faults: Vec::new(), skip_bad_rows, is_dry_run };
         match &self.content {
             Content::Items { drafts, may_blank_capacity, is_whole_list } => {
                 items::apply(drafts, *may_blank_capacity, *is_whole_list, &mut run)
@@ -172,7 +174,7 @@ impl Import {
 
 impl Run<'_> {
     /// Fails with the bad rows found so far, unless they are to be skipped.
-    fn settle_faults(&mut self) -> Result<(), Errors> {
+    fn fail_or_skip(&mut self) -> Result<(), Errors> {
         let mut faults = std::mem::take(&mut self.faults);
         if !faults.is_empty() && !self.skip_bad_rows {
             faults.sort_by_key(|fault| fault.line);
@@ -184,7 +186,7 @@ impl Run<'_> {
     }
 
     fn edit(&mut self, edit: &Edit) -> Result<(), Errors> {
-        self.settle_faults()?;
+        self.fail_or_skip()?;
         let problem = match self.ledger.edit(self.by, edit, self.now) {
             Ok(_) => return Ok(()),
             Err(error @ EditError::InUse(_)) => {

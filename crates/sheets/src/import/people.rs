@@ -1,49 +1,26 @@
 //! The people sheet.
 
-use std::collections::BTreeMap;
-
-use rushline_ledger::{Edit, Id, Moment, Person};
-use serde_json::Value;
+use rushline_ledger::{Edit, Moment, Person};
 
 use super::{
     Run,
     cells::{Cells, Reading},
     dry_run,
-    records::{Draft, Record, has_local_times, inherit, merge},
+    records::{Draft, Record, has_local_times, merge, record_fields},
 };
 use crate::{
-    Errors, Field,
-    fields::Fields,
-    person_fields,
+    Errors, Field, person_fields,
     values::{Edge, optional, read_amount, read_email, read_flag, read_list, read_moment},
 };
 
 impl Record for Person {
-    fn id(&self) -> &Id {
-        &self.id
-    }
-
-    fn fields(&self) -> Vec<(Field, Value)> {
-        person_fields(self).into()
-    }
-
-    fn kept(&self) -> &BTreeMap<String, String> {
-        &self.kept
-    }
-
-    fn kept_mut(&mut self) -> &mut BTreeMap<String, String> {
-        &mut self.kept
-    }
+    record_fields!(person_fields:
+        Name => name, Email => email, Groups => groups, MaxCredits => max_credits,
+        Completed => completed, Opens => opens, Blocked => blocked,
+    );
 
     fn moments(&mut self) -> impl Iterator<Item = (Field, &mut Moment)> {
         self.opens.iter_mut().map(|opens| (Field::Opens, opens))
-    }
-
-    fn inherit(&mut self, old: &Self, given: Fields) {
-        inherit!(self, old, given:
-            Name => name, Email => email, Groups => groups, MaxCredits => max_credits,
-            Completed => completed, Opens => opens, Blocked => blocked,
-        );
     }
 }
 
@@ -73,7 +50,7 @@ fn read_row(cells: &mut Cells) -> Draft<Person> {
 }
 
 pub fn apply(drafts: &[Draft<Person>], is_whole_list: bool, run: &mut Run) -> Result<(), Errors> {
-    let (before, zone) = (run.explains.then(|| run.ledger.clone()), run.zone()?);
+    let (before, zone) = (run.is_dry_run.then(|| run.ledger.clone()), run.zone()?);
     let was_open = !run.ledger.admits_only_listed();
     let (mut edit, mut uses_zone) =
         (Edit { lists_people: is_whole_list, ..Edit::default() }, false);
@@ -87,7 +64,7 @@ pub fn apply(drafts: &[Draft<Person>], is_whole_list: bool, run: &mut Run) -> Re
             None => unchanged = old,
         }
     }
-    // A list that changes nobody is still a list of who may apply.
+    // An edit with no people would not record that there is now a list of who may apply.
     edit.people.extend(unchanged);
     run.report.counted = "people";
     if uses_zone {

@@ -27,15 +27,33 @@ pub trait Record: Clone + PartialEq {
     fn inherit(&mut self, old: &Self, given: Fields);
 }
 
-/// Fills in [`Record::inherit`].
-macro_rules! inherit {
-    ($new:ident, $old:ident, $given:ident: $($field:ident => $member:ident),* $(,)?) => {
-        $(if !$given.has(Field::$field) {
-            $new.$member.clone_from(&$old.$member);
-        })*
+/// The methods of [`Record`] that differ only in the list of fields.
+macro_rules! record_fields {
+    ($print:path: $($field:ident => $member:ident),* $(,)?) => {
+        fn id(&self) -> &rushline_ledger::Id {
+            &self.id
+        }
+
+        fn fields(&self) -> Vec<(Field, serde_json::Value)> {
+            $print(self).into()
+        }
+
+        fn kept(&self) -> &std::collections::BTreeMap<String, String> {
+            &self.kept
+        }
+
+        fn kept_mut(&mut self) -> &mut std::collections::BTreeMap<String, String> {
+            &mut self.kept
+        }
+
+        fn inherit(&mut self, old: &Self, given: $crate::fields::Fields) {
+            $(if !given.has(Field::$field) {
+                self.$member.clone_from(&old.$member);
+            })*
+        }
     };
 }
-pub(super) use inherit;
+pub(super) use record_fields;
 
 /// A record as a sheet gives it.
 #[derive(Clone, Debug)]

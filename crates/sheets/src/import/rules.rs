@@ -214,7 +214,7 @@ pub fn apply(rules: &Arc<Rules>, run: &mut Run) -> Result<(), Errors> {
     run.edit(&edit)?;
     // Shown even when it is no dry run, since a key that was left out is a rule removed.
     run.report.detail("changes", changes(old, rules));
-    if run.explains {
+    if run.is_dry_run {
         dry_run::new_clashes(run, |one, other| one.clashes_with(other, old.clashes));
     }
     Ok(())

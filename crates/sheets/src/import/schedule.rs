@@ -8,11 +8,11 @@ use crate::{
     values::{Doubt, Schedule, Spelling, read_date, read_meetings},
 };
 
-const SPREAD: [Field; 6] =
+const SEPARATE: [Field; 6] =
     [Field::Days, Field::Date, Field::Start, Field::End, Field::From, Field::Until];
 
-/// The cells besides `meetings`.
-struct Spread<'a> {
+/// Days, times and dates that have columns of their own, apart from `meetings`.
+struct Separate<'a> {
     days: &'a str,
     date: &'a str,
     times: [&'a str; 2],
@@ -22,14 +22,14 @@ struct Spread<'a> {
 /// The meetings, and the text that they were read from.
 pub fn read(cells: &mut Cells) -> (Schedule, Option<String>) {
     let whole = cells.text(Field::Meetings);
-    let texts = SPREAD.map(|field| cells.text(field));
+    let texts = SEPARATE.map(|field| cells.text(field));
     let texts = texts.each_ref().map(|text| text.as_deref().unwrap_or_default());
     let filled = texts.into_iter().find(|text| !text.is_empty());
-    let spread = Spread::new(texts, cells.spelling);
+    let separate = Separate::new(texts, cells.spelling);
 
     let has_column =
         [Field::Meetings, Field::Start, Field::End].iter().any(|&it| cells.given.has(it));
-    if !has_column && spread.times == ["", ""] {
+    if !has_column && separate.times == ["", ""] {
         // Days or dates alone say too little to replace the meetings on record.
         let schedule = Schedule { meetings: Vec::new(), doubt: filled.map(|_| Doubt::NoTime) };
         return (schedule, filled.map(Into::into));
@@ -40,13 +40,13 @@ pub fn read(cells: &mut Cells) -> (Schedule, Option<String>) {
     let (text, schedule) = match read_meetings(whole, cells.spelling) {
         alone if filled.is_none() => (whole.to_owned(), alone),
         Ok(alone) if !alone.meetings.is_empty() => {
-            let dates = format!("{} {}", spread.date, spread.range(cells));
+            let dates = format!("{} {}", separate.date, separate.range(cells));
             (tidy(&format!("{whole} {dates}")), within(alone, &dates, cells.spelling))
         }
         _ => {
-            let text = tidy(&spread.text(whole, cells));
+            let text = tidy(&separate.text(whole, cells));
             let schedule = read_meetings(&text, cells.spelling);
-            (text, schedule.and_then(|schedule| spread.vouch(schedule, cells.spelling)))
+            (text, schedule.and_then(|schedule| separate.check_is_read(schedule, cells.spelling)))
         }
     };
     let schedule = schedule.unwrap_or_else(|problem| {
@@ -56,7 +56,7 @@ pub fn read(cells: &mut Cells) -> (Schedule, Option<String>) {
     (schedule, Some(text).filter(|text| !text.is_empty()))
 }
 
-impl<'a> Spread<'a> {
+impl<'a> Separate<'a> {
     /// Sheets put dates under Start and End, and times under From and Until, as well as the reverse.
     fn new([days, date, start, end, from, until]: [&'a str; 6], spelling: &Spelling) -> Self {
         let is_date = |text: &str| !text.is_empty() && read_date(text, spelling).is_ok();
@@ -101,8 +101,8 @@ impl<'a> Spread<'a> {
         words
     }
 
-    /// A cell under Days or Start cannot be passed over as the name of a room.
-    fn vouch(&self, schedule: Schedule, spelling: &Spelling) -> Result<Schedule, Message> {
+    /// Text under Days or Start that was not understood is a fault, since it cannot be a room's name.
+    fn check_is_read(&self, schedule: Schedule, spelling: &Spelling) -> Result<Schedule, Message> {
         let has_text = |texts: [&str; 2]| texts.iter().any(|text| !says_nothing(text, spelling));
         match schedule.doubt {
             Some(Doubt::NoTime) if has_text(self.times) => {

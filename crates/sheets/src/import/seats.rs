@@ -7,6 +7,7 @@ use rushline_ledger::{Ask, Code, Credits, Id, Ledger, Millis, Moment, Refusal};
 use super::{
     Run,
     cells::{Cells, Reading},
+    dry_run::MISSING,
 };
 use crate::{
     Errors, Fault, Field, Options, Remedy,
@@ -87,7 +88,7 @@ impl Seats {
             }
             let is_new = ask.drop.is_empty();
             *if is_new { &mut run.report.added } else { &mut run.report.changed } += 1;
-            if run.explains {
+            if run.is_dry_run {
                 let (verb, quantity) =
                     (if is_new { "add" } else { "change" }, ask.quantity.unwrap_or(1));
                 let credits = ask.credits.map(|it| format!(", credits {it}")).unwrap_or_default();
@@ -97,15 +98,15 @@ impl Seats {
                 ));
             }
         }
-        run.settle_faults()?;
+        run.fail_or_skip()?;
         *run.ledger = trial;
         run.report.counted = "seats";
         if lapsed > 0 {
             run.report.note(format!("holds left out, having lapsed: {lapsed}"));
         }
-        if run.explains {
+        if run.is_dry_run {
             run.report.detail("changes", changes);
-            run.report.detail("not in the file, and left as they are", self.missing(run.ledger));
+            run.report.detail(MISSING, self.missing(run.ledger));
         }
         Ok(())
     }

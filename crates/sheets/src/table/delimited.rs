@@ -14,13 +14,13 @@ const TOP_BYTES: usize = 256 << 10;
 pub fn read(text: &str, fit: Fit, budget: Budget) -> Result<Table, Fault> {
     let top = &text[..text.floor_char_boundary(TOP_BYTES)];
     let fit_of = |&separator: &u8| {
-        let (top, _) = tighten(top, separator);
+        let (top, _) = trim_before_quotes(top, separator);
         split(&top, separator, TOP_ROWS, budget)
             .map(|top| fit(&top.rows))
             .unwrap_or((0, usize::MAX))
     };
     let separator = SEPARATORS.into_iter().rev().max_by_key(fit_of).unwrap_or(b',');
-    match tighten(text, separator) {
+    match trim_before_quotes(text, separator) {
         (text, None) => split(&text, separator, usize::MAX, budget),
         (_, Some(line)) => {
             Err(Fault::new("a quote opens and never closes; close it, or remove it").on_line(line))
@@ -60,8 +60,8 @@ fn split(text: &str, separator: u8, most: usize, budget: Budget) -> Result<Table
 
 /// Drops the spaces in `a, "b, c"`, where the csv crate would take the quote as text. Also gives
 /// the line of a quote that never closes, which would swallow the rows after it.
-fn tighten(text: &str, separator: u8) -> (Cow<'_, str>, Option<usize>) {
-    let (mut tight, mut copied, mut from) = (String::new(), 0, 0);
+fn trim_before_quotes(text: &str, separator: u8) -> (Cow<'_, str>, Option<usize>) {
+    let (mut trimmed, mut copied, mut from) = (String::new(), 0, 0);
     while let Some(quote) = text[from..].find('"').map(|at| from + at) {
         let before = text[..quote].trim_end_matches(' ');
         from = quote + 1;
@@ -69,7 +69,7 @@ fn tighten(text: &str, separator: u8) -> (Cow<'_, str>, Option<usize>) {
             continue;
         }
         if before.len() < quote {
-            tight.push_str(&text[copied..before.len()]);
+            trimmed.push_str(&text[copied..before.len()]);
             copied = quote;
         }
         loop {
@@ -83,7 +83,7 @@ fn tighten(text: &str, separator: u8) -> (Cow<'_, str>, Option<usize>) {
             from += 1;
         }
     }
-    (if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(tight + &text[copied..]) }, None)
+    (if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(trimmed + &text[copied..]) }, None)
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.

@@ -146,10 +146,10 @@ impl Clock {
         let mut assumes_afternoon = false;
         match (self.half, last.half) {
             (None, Some(_)) if self.fits_either_half() => {
-                start = (end + DAY - gap_on_the_dial(start, end)) % DAY;
+                start = (end + DAY - minutes_on_12_hour_clock(start, end)) % DAY;
             }
             (Some(_), None) if last.fits_either_half() => {
-                end = (start + gap_on_the_dial(start, end)) % DAY;
+                end = (start + minutes_on_12_hour_clock(start, end)) % DAY;
             }
             (None, None) if last.fits_either_half() => {
                 if self.is_likely_afternoon() && end > start && end < NOON {
@@ -196,8 +196,8 @@ pub fn runs_past_midnight(start: u16, end: u16) -> bool {
     end == 0 || (start >= NOON + 60 && end < NOON && start - end >= 8 * 60)
 }
 
-/// How far the hands of a 12-hour clock move from one time to the other.
-fn gap_on_the_dial(start: u16, end: u16) -> u16 {
+/// The minutes from one time to the next that a 12-hour clock shows as the other.
+fn minutes_on_12_hour_clock(start: u16, end: u16) -> u16 {
     match (end % NOON + NOON - start % NOON) % NOON {
         0 => NOON,
         gap => gap,

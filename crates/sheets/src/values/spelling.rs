@@ -1,4 +1,5 @@
-//! Habits of a sheet that one cell may leave open and another settle.
+//! A sheet's conventions, such as the order of its dates. A cell that is clear about one decides it
+//! for the cells that are ambiguous.
 
 use std::cell::Cell;
 
@@ -32,7 +33,7 @@ impl Spelling {
         Self { order, year, ..Self::default() }
     }
 
-    /// What to read the sheet again with, if some of its cells settled what others left open.
+    /// What to read the sheet again with, if clear cells showed how to read ambiguous ones.
     pub fn learned(&self) -> Option<Self> {
         let seen = &self.seen;
         let order = match (seen.either_first.get(), seen.day_first.get(), seen.month_first.get()) {

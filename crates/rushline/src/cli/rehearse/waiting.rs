@@ -13,7 +13,7 @@ use super::{
     tally::Times,
 };
 
-/// People are called in order, but another node may hear of it this much later.
+/// People are let in in order, but another node may learn of it this much later.
 const SPREAD: Duration = Duration::from_millis(250);
 
 /// One person's way through the room, as they saw it. Times are into the rush.
@@ -105,7 +105,7 @@ impl Passage {
         crowd.tally.lock().passages.push(self);
     }
 
-    /// Takes in an answer from outside the room, and gives how long it says to wait.
+    /// Records an answer that did not let them in, and gives how long it says to wait.
     fn note(&mut self, reply: &Reply) -> Duration {
         match reply.answer.state.as_str() {
             "waiting" if self.entered.is_none() => {

@@ -37,7 +37,7 @@ struct Text {
 }
 
 struct Base {
-    /// Of the rules as they are now.
+    /// Of the rules in effect, to notice a change that someone else makes meanwhile.
     fingerprint: String,
     now: String,
     may_edit: bool,

@@ -55,9 +55,9 @@ fn local_time(zone: &Zone, at: Millis) -> String {
 #[cfg(test)]
 mod tests {
     use rushline_ledger::Ledger;
+    use rushline_sheets::Import;
 
     use super::*;
-    use rushline_sheets::Import;
 
     fn imported(text: &str) -> Rules {
         let (import, mut ledger) = (Import::rules("rules", text.as_bytes()), Ledger::default());

@@ -53,7 +53,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_shelf_is_bounded_in_files_bytes_and_time() {
+    fn the_cache_is_bounded_in_files_bytes_and_time() {
         let (cache, arrived) = (UploadCache::default(), Instant::now());
         let put = |id: usize, bytes: &Bytes| {
             let (id, owner, name) = (id.to_string(), "me".into(), String::new());

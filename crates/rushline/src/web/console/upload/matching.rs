@@ -20,7 +20,7 @@ pub struct Matching {
     /// Each required field, with the column that it comes from and one to join to that.
     pub required: Vec<(Field, [String; 2])>,
     pub columns: Vec<Column>,
-    /// Of the columns' names. Choices made for other columns do not carry over.
+    /// A fingerprint of the columns' names. Choices made for other columns do not carry over.
     pub layout: String,
 }
 
@@ -44,14 +44,19 @@ pub fn optional(kind: Kind) -> impl Iterator<Item = Field> {
     kind.fields().iter().copied().skip(kind.required().len())
 }
 
-/// The options that decide where a file's columns are.
-pub fn finding(fields: &Fields) -> Result<Options, Problem> {
+/// The options that are needed to find a file's table and its columns.
+pub fn table_options(fields: &Fields) -> Result<Options, Problem> {
     Ok(Options {
         encoding: fields.given("encoding").map(String::from),
         sheet: fields.given("sheet").map(String::from),
         header_row: fields.number("header_row", "The row of column names")?,
         ..Options::default()
     })
+}
+
+pub fn overrides(fields: &Fields) -> impl Iterator<Item = Code> {
+    let is_ticked = |code: &Code| fields.all("override").any(|name| name == code.name());
+    Code::ALL.iter().copied().filter(|code| code.is_rule()).filter(is_ticked)
 }
 
 impl Matching {
@@ -109,12 +114,11 @@ impl Matching {
         });
         let filtered = fields.text("where").parse::<usize>().ok();
         let filter = filtered.and_then(|index| self.columns.get(index));
-        let is_waived = |code: &Code| fields.all("override").any(|name| name == code.name());
         let year = fields.number("year", "The year")?;
         if year.is_some_and(|year| !(1900..=9000).contains(&year)) {
             return Err(Problem::bad_request("The year must be from 1900 to 9000."));
         }
-        let options = Options {
+        Ok(Options {
             map: required.chain(optional).map(|(it, source)| (it.name().into(), source)).collect(),
             defaults: defaults.collect(),
             keep: meaning(KEEP).map(String::from).collect(),
@@ -123,15 +127,10 @@ impl Matching {
             year,
             skip_bad_rows: fields.given("skip_bad_rows").is_some(),
             force: fields.given("force").is_some(),
-            overrides: Code::ALL
-                .iter()
-                .copied()
-                .filter(|it| it.is_rule() && is_waived(it))
-                .collect(),
+            overrides: overrides(fields).collect(),
             reason: fields.given("reason").map(String::from),
-            ..finding(fields)?
-        };
-        Ok(options)
+            ..table_options(fields)?
+        })
     }
 }
 

@@ -33,8 +33,8 @@ use crate::web::Problem;
 
 /// The file, and the rest of its form.
 pub const LARGEST_BODY: usize = LARGEST_FILE + (64 << 10);
-const PATIENCE: Duration = Duration::from_secs(5 * 60);
-/// Of each list in a dry run.
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+/// The most lines shown of each list in a dry run.
 const MOST_LINES: usize = 100;
 
 const KINDS: [(Kind, &str, &str); 4] = [
@@ -89,8 +89,9 @@ pub async fn start(staff: Staff, fields: Fields) -> Page {
 
 pub async fn receive(staff: Staff, request: Request) -> Page {
     let _place = staff.console.long.enter().await?;
-    let (kind, name, bytes) =
-        tokio::time::timeout(PATIENCE, read_form(request)).await.map_err(|_| too_slow())??;
+    let (kind, name, bytes) = tokio::time::timeout(UPLOAD_TIMEOUT, read_form(request))
+        .await
+        .map_err(|_| too_slow())??;
     let (id, arrived) = (new_secret(), Instant::now());
     let next = link("upload/review", "file", &id);
     staff.console.uploads.put(Upload { id, owner: staff.name(), kind, name, bytes, arrived });
@@ -124,8 +125,8 @@ async fn read_form(request: Request) -> Result<(Kind, String, Bytes), Problem> {
 impl Review {
     /// Reads the file as the form says, and gives the import too if it would succeed.
     fn try_on(&mut self, ledger: &Ledger, by: &Id, now: Millis) -> Result<Option<Import>, Problem> {
-        let (upload, finding) = (self.upload.clone(), matching::finding(&self.fields)?);
-        let preview = match preview(upload.kind, &upload.bytes, &finding) {
+        let (upload, table_options) = (self.upload.clone(), matching::table_options(&self.fields)?);
+        let preview = match preview(upload.kind, &upload.bytes, &table_options) {
             Ok(preview) => preview,
             Err(errors) => return Ok(self.fail(&errors)),
         };
@@ -199,11 +200,11 @@ impl Review {
     }
 
     fn is_waived(&self, code: &Code) -> bool {
-        self.fields.all("override").any(|name| name == code.name())
+        matching::overrides(&self.fields).any(|it| it == *code)
     }
 }
 
-async fn tried(staff: &Staff, fields: Fields) -> Result<(Review, Option<Import>), Problem> {
+async fn reviewed(staff: &Staff, fields: Fields) -> Result<(Review, Option<Import>), Problem> {
     let gone = || {
         let detail = "That file is no longer here: uploads are kept for an hour. Upload it again.";
         Problem::new(StatusCode::NOT_FOUND, "not_found", detail)
@@ -225,12 +226,12 @@ async fn tried(staff: &Staff, fields: Fields) -> Result<(Review, Option<Import>)
 }
 
 pub async fn review(staff: Staff, fields: Fields) -> Page {
-    staff.page(Section::Upload, "Check the upload", &tried(&staff, fields).await?.0)
+    staff.page(Section::Upload, "Check the upload", &reviewed(&staff, fields).await?.0)
 }
 
 /// Imports only what the person has seen the dry run of.
 pub async fn import(staff: Staff, fields: Fields) -> Page {
-    let (mut review, import) = tried(&staff, fields).await?;
+    let (mut review, import) = reviewed(&staff, fields).await?;
     let approved = review.fields.given("import");
     let is_approved = review.trial.as_ref().is_some_and(|it| Some(&*it.1) == approved);
     review.was_changed = approved.is_some() && !is_approved;
