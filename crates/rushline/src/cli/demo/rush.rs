@@ -19,11 +19,7 @@ const ARRIVALS: [u32; 12] = [3, 3, 3, 30, 90, 80, 50, 30, 20, 10, 6, 3];
 const MOST_AT_ONCE: usize = 1000;
 
 pub fn crowd(site: Remote, students: Students) -> Arc<Crowd> {
-    let over = Duration::from_hours(HOURS);
-    // However long the room is paused, they wait.
-    let (patience, longest_pause_inside) = (over * 1000, Duration::MAX);
-    let plan =
-        Plan { over, patience, longest_pause_inside, connections: STUDENTS, ..Plan::default() };
+    let plan = Plan { over: Duration::from_hours(HOURS), connections: STUDENTS, ..Plan::default() };
     Crowd::new(plan, site, Scenario::Students(students), ProgressBar::hidden())
 }
 

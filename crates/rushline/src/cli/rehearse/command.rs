@@ -1,7 +1,6 @@
 use std::{
     io::Write,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use anyhow::{Context as _, anyhow, ensure};
@@ -73,7 +72,6 @@ impl Command {
             requests,
             over: self.over.0,
             patience: self.patience.0,
-            longest_pause_inside: Duration::from_secs(1),
             connections,
             seed,
         };

@@ -45,8 +45,6 @@ pub struct Plan {
     pub over: Duration,
     /// How long anyone stands in a waiting room's line.
     pub patience: Duration,
-    /// Between two requests of someone who is inside a room.
-    pub longest_pause_inside: Duration,
     pub connections: u32,
     pub seed: u64,
 }

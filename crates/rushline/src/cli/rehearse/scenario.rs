@@ -66,6 +66,11 @@ impl Scenario {
         matches!(self, Self::Students(_)) || matches!(self, Self::Pages(pages) if pages.has_room)
     }
 
+    /// Whether people never hurry, and never fall asleep in line or give up.
+    pub(super) fn is_patient(&self) -> bool {
+        matches!(self, Self::Students(_))
+    }
+
     /// `None` if they have nothing to do just now.
     pub(super) fn next(
         &self,

@@ -14,6 +14,9 @@ use super::{
     waiting::Passage,
 };
 
+/// Inside a room people hurry, and their requests are this far apart at most.
+const LONGEST_PAUSE_INSIDE: Duration = Duration::from_secs(1);
+
 pub struct Visitor {
     number: u32,
     random: SmallRng,
@@ -94,8 +97,8 @@ impl Visitor {
         }
         while let Some(next) = self.schedule.pop() {
             let pause = next - std::mem::replace(&mut planned, next);
-            due += if browser.has_met_a_room(crowd) {
-                pause.min(crowd.plan.longest_pause_inside)
+            due += if browser.has_met_a_room(crowd) && !crowd.scenario.is_patient() {
+                pause.min(LONGEST_PAUSE_INSIDE)
             } else {
                 pause
             };

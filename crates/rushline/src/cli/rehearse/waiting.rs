@@ -57,7 +57,9 @@ impl Passage {
         held: &Reply,
         random: &mut SmallRng,
     ) -> Option<()> {
-        let (refreshes, mut sleeps) = (random.random_bool(0.2), random.random_bool(0.05));
+        let may_tire = !crowd.scenario.is_patient();
+        let (refreshes, mut sleeps) =
+            (random.random_bool(0.2), may_tire && random.random_bool(0.05));
         let share = if random.random_bool(0.1) { random.random::<f64>() / 20.0 } else { 1.0 };
         let gives_up = held.sent + crowd.plan.patience.mul_f64(share);
         self.held_since = self.held_since.or(Some(held.sent).filter(|_| self.entered.is_none()));
@@ -69,7 +71,7 @@ impl Passage {
                 _ if refreshes => pause.mul_f64(random.random_range(0.2..1.0)),
                 _ => pause,
             };
-            if heard + pause_taken > gives_up {
+            if may_tire && heard + pause_taken > gives_up {
                 self.gave_up = true;
                 return None;
             }
