@@ -76,6 +76,16 @@ fn faults_name_their_rows_and_the_controls_that_mend_them() {
 }
 
 #[test]
+fn text_from_the_file_is_shown_as_written_even_if_it_looks_like_an_option() {
+    let site = Site::new();
+    let served = site.serve();
+    let page =
+        Browser::by_link(&served).upload("items", "id,--year,meetings\na,,Mar 5 10:00-11:00");
+    says(&page, "ignored the columns --year");
+    says(&page, "“Year” chooses another");
+}
+
+#[test]
 fn a_file_that_is_no_sheet_or_is_gone_gets_a_message() {
     let site = Site::new();
     let (key, served) = (site.key("operator"), site.serve());
