@@ -67,6 +67,18 @@ pub(crate) struct Settings {
     pub meter: Meter,
 }
 
+/// A slot of a [`Bulkhead`], which is given back when this is dropped.
+#[must_use]
+pub struct Permit {
+    _slot: Slot<Arc<Partition>>,
+}
+
+impl std::fmt::Debug for Permit {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Permit").finish_non_exhaustive()
+    }
+}
+
 impl Bulkhead {
     /// Runs at most `limit` calls at once, with no queue and no timeout.
     pub fn new(limit: usize) -> Self {
@@ -126,6 +138,13 @@ impl Bulkhead {
     #[must_use]
     pub fn give_up(self, silence: Duration) -> Self {
         self.with(|settings| settings.give_up = silence)
+    }
+
+    /// Waits for a slot, for work that is not one future, such as a job on another thread.
+    pub async fn acquire(&self) -> Result<Permit, Refusal> {
+        let Settings { partition, queue_timeout, meter, .. } = &*self.0;
+        let slot = Slot::acquire(Arc::clone(partition), None, *queue_timeout, meter).await?;
+        Ok(Permit { _slot: slot })
     }
 
     /// Runs `work` in a slot.

@@ -7,6 +7,7 @@ use http::header::{CONTENT_TYPE, COOKIE};
 use http::request::Parts;
 use memchr::memmem;
 
+use super::ignored::BROWSER_IDS;
 use super::kind::{IDEMPOTENCY_KEY, Sharing};
 use super::sender::{HASHER, Scope, SenderId};
 use crate::names::Names;
@@ -39,6 +40,8 @@ pub(super) struct Fingerprint {
     pub hash: u64,
     /// The hash of what is asked: the request line, and the key or else the body.
     pub subject: u64,
+    /// The hash of the ignored cookies that tell browsers apart.
+    pub browser: u64,
 }
 
 impl Fingerprint {
@@ -71,18 +74,23 @@ impl Fingerprint {
         };
         let mut hash = hasher.hash_one((subject, sharing, &scope));
         let mut add = |pieces: &[&[u8]]| hash = hash.wrapping_add(line(pieces));
+        let mut browser = 0;
         for (name, value) in &request.headers {
             if name == COOKIE {
-                cookies_in(value.as_bytes())
-                    .filter(|cookie| !ignored_cookies.contains(cookie.name))
-                    .for_each(|cookie| add(&[b";", cookie.name, b":", cookie.pair]));
+                for cookie in cookies_in(value.as_bytes()) {
+                    if !ignored_cookies.contains(cookie.name) {
+                        add(&[b";", cookie.name, b":", cookie.pair]);
+                    } else if sharing == Sharing::TakeOver && BROWSER_IDS.contains(&cookie.name) {
+                        browser ^= hasher.hash_one(cookie.pair);
+                    }
+                }
             } else if name == CONTENT_TYPE && boundary.is_some() {
                 add(&[b"content-type:multipart/form-data"]);
             } else if !ignored_headers.contains(name.as_ref()) {
                 add(&[name.as_ref(), b":", value.as_bytes()]);
             }
         }
-        Self { sender, sharing, scope, body, lines, hash, subject }
+        Self { sender, sharing, scope, body, lines, hash, subject, browser }
     }
 
     pub(super) fn size(&self) -> usize {

@@ -99,3 +99,6 @@ pub const IGNORED_COOKIES: &[&str] = &[
     "__cf_bm",
     "AWSALB*",
 ];
+
+/// Those of the ignored cookies that keep one value for each browser.
+pub(super) const BROWSER_IDS: [&[u8]; 4] = [b"_ga", b"_fbp", b"_uetvid", b"ajs_anonymous_id"];

@@ -124,6 +124,13 @@ impl Run {
 }
 
 impl<F, A> Entry<F, A> {
+    /// A late answer waits for minutes, in which a neighbour may well send an equal form.
+    fn is_for(&self, repeat: &Fingerprint) -> bool {
+        let is_late = matches!(self.state, State::Kept(Kept { is_late: true, .. }));
+        *self.run.fingerprint == *repeat
+            && (!is_late || self.run.fingerprint.browser == repeat.browser)
+    }
+
     /// Whether nothing that the sender has done since stands between this and a repeat.
     fn is_current(&self, writes: Writes) -> bool {
         let Run { fingerprint, effect, seen, .. } = &self.run;
@@ -162,7 +169,7 @@ impl<F: Clone, A: Clone> Table<F, A> {
         loop {
             let from = self.entries.range((fingerprint.hash, 0)..);
             let mut equal = from.take_while(|(key, _)| key.0 == fingerprint.hash);
-            let (&key, entry) = equal.find(|(_, entry)| *entry.run.fingerprint == *fingerprint)?;
+            let (&key, entry) = equal.find(|(_, entry)| entry.is_for(fingerprint))?;
             let earlier = match &entry.state {
                 _ if entry.run.fingerprint.body != fingerprint.body => Some(Earlier::Different),
                 _ if !entry.is_current(self.writes(entry.run.fingerprint.sender)) => None,

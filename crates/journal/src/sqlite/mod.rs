@@ -4,7 +4,7 @@ mod close;
 mod lock;
 mod open;
 
-use std::fs::File;
+use std::{fs::File, os::unix::fs::MetadataExt, path::PathBuf};
 
 use parking_lot::Mutex;
 use rushline_ledger::{Millis, Seq};
@@ -31,6 +31,8 @@ pub struct Sqlite {
     turnstile: Option<File>,
     /// `None` for a backup.
     head_file: Option<HeadFile>,
+    /// The file's path and inode, unless it is only read.
+    file: Option<(PathBuf, u64)>,
 }
 
 struct SqliteTurn<'a> {
@@ -55,6 +57,14 @@ impl Store for Sqlite {
     }
 
     fn lock(&self, journal: &str, after: Seq) -> Result<(Box<dyn Turn + '_>, Page), StoreError> {
+        // SQLite would go on committing to a file that is gone once the process ends.
+        if let Some((path, inode)) = &self.file
+            && !path.metadata().is_ok_and(|it| it.ino() == *inode)
+        {
+            let gone =
+                "its file was deleted, moved or replaced while in use; move it back if you can";
+            return Err(StoreError::Unavailable(gone.into()));
+        }
         let writing = self.begin()?;
         let page = read_page(&writing.0, journal, after, u64::MAX)?;
         Ok((Box::new(SqliteTurn { writing, journal: journal.into() }), page))

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{File, OpenOptions},
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     thread::sleep,
 };
@@ -60,6 +60,7 @@ impl Sqlite {
         }
         drop(passing);
         (store.turnstile, store.head_file) = (Some(turnstile), Some(head_file));
+        store.file = Some((std::path::absolute(path)?, path.metadata()?.ino()));
         Ok(store)
     }
 
@@ -100,7 +101,13 @@ impl Sqlite {
             }))?;
             Ok(Mutex::new(db))
         };
-        Ok(Self { turns: connect()?, side: connect()?, turnstile: None, head_file: None })
+        Ok(Self {
+            turns: connect()?,
+            side: connect()?,
+            turnstile: None,
+            head_file: None,
+            file: None,
+        })
     }
 
     fn create_tables(&self) -> Result<(), StoreError> {

@@ -6,7 +6,7 @@ use super::Ledger;
 use crate::{Event, Id, Millis, Seq, SignedOut};
 
 /// One sign-out more ends every session that began before the oldest of these.
-const MOST_SIGN_OUTS: usize = 8;
+const MOST_SIGN_OUTS: usize = 32;
 
 /// One sign-in. Its holder keeps it, where they cannot change it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

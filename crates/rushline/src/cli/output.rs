@@ -89,6 +89,8 @@ impl<'a> Output<'a> {
                 || start_of(path).is_ok_and(|start| start.starts_with(SQLITE))
         };
         ensure!(!is_store(&target), "it is a store or a backup; choose another name");
+        let is_settings = target.extension().is_some_and(|ending| ending == "toml");
+        ensure!(!is_settings, "that is a name for settings or rules; choose another");
         let mut owners = SIDE_FILES.iter().filter_map(|it| target.to_str()?.strip_suffix(it));
         if let Some(store) = owners.find(|owner| is_store(Path::new(owner))) {
             bail!("it is part of the store {store}; choose another name");

@@ -31,7 +31,7 @@ fn a_session_stays_ended_however_many_others_end_after_it() {
     let site = school("");
     let (served, path) = (site.serve(), link(&site, "s1"));
     let ended: Vec<_> =
-        (0..20).map(|_| Some(signed_in(&served, &path)).inspect(sign_out).unwrap()).collect();
+        (0..40).map(|_| Some(signed_in(&served, &path)).inspect(sign_out).unwrap()).collect();
     assert!(ended.iter().all(|browser| who(browser) == "unauthenticated"));
     assert_eq!(who(&signed_in(&served, &path)), "s1");
 }

@@ -181,6 +181,17 @@ fn reloading_a_forms_timeout_page_after_the_window_does_not_order_again() {
 }
 
 #[test]
+fn a_late_answer_is_not_for_a_neighbour_whose_browser_can_be_told_apart() {
+    let rig = Rig::new("origin.timeout = '1s'");
+    let form = |browser| format!("{FORM}Cookie: _ga={browser}\r\n");
+    assert_eq!(rig.ask("POST /hold", &form(1)).subject(), "504");
+    rig.origin.release();
+    rig.until("default", "running", 0);
+    assert_ne!(rig.ask("POST /hold", &form(2)).summary(), "200 run 1");
+    assert_eq!(rig.ask("POST /hold", &form(1)).summary(), "200 run 1");
+}
+
+#[test]
 fn a_connection_that_carried_ntlm_neither_takes_over_nor_is_taken_over() {
     let rig = Rig::new("");
     let signed_in = || {

@@ -137,3 +137,10 @@ fn an_export_that_fails_half_way_leaves_the_last_one_and_nothing_else() {
 
     assert!(state() == before);
 }
+
+#[test]
+fn an_export_does_not_replace_the_configuration() {
+    let site = Site::new();
+    site.key("viewer");
+    assert!(site.fails(&["export", "seats", "--output", "rushline.toml"]).contains("settings"));
+}

@@ -148,3 +148,16 @@ fn a_shorter_line_is_reported_and_stops_nothing() {
 
     assert_eq!(site.serve().metric("rushline_room_replaced_tails_total"), 1.0);
 }
+
+#[test]
+fn nothing_is_granted_into_a_file_that_has_been_taken_away() {
+    let (site, server, key) = after_a_rush();
+    let client = server.client(&key);
+    fs::rename(site.path("rushline.db"), site.path("away.db")).unwrap();
+    assert_eq!(client.apply("late", "x").answer(), "store_down");
+    assert!(server.log().contains("deleted, moved or replaced"), "{}", server.log());
+
+    fs::rename(site.path("away.db"), site.path("rushline.db")).unwrap();
+    crate::support::eventually("it decides again", || client.apply("late", "x").status == 200);
+    assert_eq!(seats(&site), 201);
+}
