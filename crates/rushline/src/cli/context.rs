@@ -4,9 +4,9 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Context as _;
 use rushline_journal::{Driver, IfAbsent, Store, StoreError, clock};
-use rushline_ledger::{Ledger, Millis};
+use rushline_ledger::Ledger;
 
-use crate::config::Config;
+use crate::{config::Config, service::Change};
 
 /// The caller that the journal names for what is done from the command line.
 pub const BY: &str = crate::service::BY_COMMAND_LINE;
@@ -61,15 +61,12 @@ impl Context {
     }
 
     /// Takes one turn on the store, or for a dry run, does the same to a copy.
-    pub fn change<R>(
-        &self,
-        dry_run: bool,
-        mut change: impl FnMut(&mut Ledger, Millis) -> R,
-    ) -> anyhow::Result<R> {
+    pub fn change<R>(&self, dry_run: bool, change: &Change<R>) -> anyhow::Result<R> {
         if dry_run {
-            return Ok(change(&mut self.ledger_copy()?, clock::now()));
+            return Ok(change.apply(&mut self.ledger_copy()?, BY, clock::now()));
         }
-        self.ledger(IfAbsent::Create)?.write(change).context("cannot write to the store")
+        let apply = |ledger: &mut Ledger, now| change.apply(ledger, BY, now);
+        self.ledger(IfAbsent::Create)?.write(apply).context("cannot write to the store")
     }
 
     pub fn load(&self, store: Arc<dyn Store>) -> anyhow::Result<Driver<Ledger>> {

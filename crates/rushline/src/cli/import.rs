@@ -14,6 +14,7 @@ use super::{
     Context,
     context::{BY, say},
 };
+use crate::service::Change;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -118,7 +119,7 @@ pub(super) fn carry_out(
     if context.store_if_any()?.is_none() {
         import.apply(&mut Ledger::default(), BY, clock::now()).map_err(failed)?;
     }
-    let report = context.change(false, |ledger, now| import.apply(ledger, BY, now))?;
+    let report = context.change(false, &Change::import(import))?;
     Ok(say!("{}", report.map_err(failed)?)?)
 }
 

@@ -1,9 +1,7 @@
 use clap::{Subcommand, builder::NonEmptyStringValueParser};
 
-use super::{
-    Context,
-    context::{BY, say},
-};
+use super::{Context, context::say};
+use crate::service::Change;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -25,9 +23,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let Self::Cancel { id, reason, move_to, dry_run } = self;
-        let done = context.change(dry_run, |ledger, now| {
-            ledger.withdraw(BY, &id, &reason, move_to.as_deref(), now)
-        })??;
+        let change = Change::cancel_item(&id, &reason, move_to.as_deref());
+        let done = context.change(dry_run, &change.map_err(anyhow::Error::msg)?)??;
         for person in &done.moved {
             say!("{person}\tmoved to {}", move_to.as_deref().unwrap_or_default())?;
         }

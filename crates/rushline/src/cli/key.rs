@@ -4,11 +4,8 @@ use clap::{
 };
 use rushline_ledger::Role;
 
-use super::{
-    Context,
-    context::{BY, say},
-};
-use crate::service::{key_name, new_key};
+use super::{Context, context::say};
+use crate::service::{Change, key_name, new_key};
 
 const ROLES: [Role; 3] = [Role::Backend, Role::Operator, Role::Viewer];
 
@@ -39,7 +36,7 @@ impl Command {
         match self {
             Self::Create { name, role } => {
                 let (key, secret) = new_key(&name, role);
-                context.change(false, |ledger, now| ledger.create_key(BY, key.clone(), now))??;
+                context.change(false, &Change::create_key(key))??;
                 say!("{secret}")?;
             }
             Self::List => {
@@ -51,7 +48,7 @@ impl Command {
                 }
             }
             Self::Revoke { name, dry_run } => {
-                context.change(dry_run, |ledger, now| ledger.revoke_key(BY, &name, now))??;
+                context.change(dry_run, &Change::revoke_key(name.as_str().into()))??;
                 say!("{} {name}.", if dry_run { "Would revoke" } else { "Revoked" })?;
             }
         }

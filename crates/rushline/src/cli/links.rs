@@ -1,16 +1,13 @@
-use anyhow::{Context as _, ensure};
+use anyhow::ensure;
 use clap::Args;
 use rushline_journal::IfAbsent;
 use rushline_ledger::{Id, Ledger};
 use rushline_sheets::{Format, write_rows};
 
-use super::{
-    Context,
-    context::{BY, say},
-};
+use super::{Context, context::say};
 use crate::{
     config::Config,
-    service::{Signer, link_path},
+    service::{Change, Signer, link_path},
 };
 
 #[derive(Args)]
@@ -32,22 +29,12 @@ pub struct Links {
 impl Links {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let store = context.store(IfAbsent::Fail)?;
-        let mut driver = context.load(store.clone())?;
-        for person in &self.people {
-            driver.machine().known_account(person).map_err(|why| anyhow::anyhow!("{why}"))?;
-        }
         if !self.revoke && !self.revoke_all {
+            let driver = context.load(store.clone())?;
+            self.people.iter().try_for_each(|it| driver.machine().known_account(it).map(drop))?;
             return self.print(&context.config()?, &Signer::of(&*store)?, driver.machine());
         }
-        if !self.dry_run {
-            let revoke = |ledger: &mut Ledger, now| {
-                let everyone = self.revoke_all.then_some(None);
-                for person in self.people.iter().cloned().map(Some).chain(everyone) {
-                    ledger.revoke_links(BY, person, now);
-                }
-            };
-            driver.write(revoke).context("cannot write to the store")?;
-        }
+        context.change(self.dry_run, &Change::revoke_links(self.people.clone()))??;
         let whose = if self.revoke_all { "everyone".into() } else { self.people.join(", ") };
         let verb = if self.dry_run { "Would revoke" } else { "Revoked" };
         Ok(say!("{verb} the links and sessions of {whose}.")?)

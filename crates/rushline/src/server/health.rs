@@ -58,7 +58,7 @@ async fn ready(State(health): State<Arc<Health>>, uri: Uri) -> Result<&'static s
     let is_strict = parameters.any(|parameter| parameter.split('=').next() == Some("strict"));
     let (code, detail) = if !health.is_ready.load(Ordering::Relaxed) {
         ("not_ready", "This node is loading or draining.")
-    } else if health.service.get().is_some_and(|service| service.journal().is_outdated()) {
+    } else if health.service.get().is_some_and(|service| service.is_outdated()) {
         ("not_ready", "A newer release has written to the store; upgrade this node.")
     } else if is_strict && health.proxy.has_full_queue() {
         ("busy", "A queue in front of the origin is full.")

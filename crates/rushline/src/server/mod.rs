@@ -150,7 +150,7 @@ impl Server {
         self.seats.notifier.stop().await;
         self.proxy.rooms.close().await;
         if let Some(service) = self.service() {
-            service.journal().close().await;
+            service.close().await;
         }
         tracing::info!("stopped");
     }

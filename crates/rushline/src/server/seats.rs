@@ -74,7 +74,7 @@ impl Seats {
     }
 
     pub async fn loaded(&self, service: &LedgerService) -> anyhow::Result<()> {
-        service.journal().loaded().await.with_context(|| self.config.store.unusable())
+        service.loaded().await.with_context(|| self.config.store.unusable())
     }
 
     /// Tries until the store has loaded, and calls `failed` the first time that it cannot.
@@ -118,7 +118,7 @@ impl Seats {
         });
         let (store, signer) = opened.await?.with_context(|| self.config.store.unusable())?;
         Ok(App(Arc::new(AppState {
-            service: LedgerService::open(store)?,
+            service: LedgerService::open(store, signer.clone())?,
             sessions: Sessions::new(&self.config, signer),
             rooms: self.proxy.rooms.clone(),
             body_timeout: self.config.server.body_timeout.0,
@@ -129,7 +129,7 @@ impl Seats {
         let health = self.health.clone();
         let origin = self.proxy.site().as_ref().map(Arc::downgrade).unwrap_or_default();
         let dependencies = room::Dependencies {
-            store: app.service.journal().store().clone(),
+            service: app.service.clone(),
             origin_is_down: Arc::new(move || {
                 origin.upgrade().is_some_and(|it| it.origin_is_down())
             }),

@@ -2,6 +2,7 @@
 //! all make these calls, and roles and validation are checked here.
 
 pub mod checks;
+mod error;
 pub mod history;
 mod ledger;
 mod links;
@@ -10,8 +11,14 @@ pub mod room;
 pub mod search;
 mod signer;
 
+pub use rushline_journal::{Entry, Unavailable, clock};
+
 pub use self::{
-    ledger::*,
+    error::ServiceError,
+    ledger::{
+        BY_COMMAND_LINE, Caller, Change, Command, Credential, JournalReader, LedgerService,
+        MailedLink, Opening, RecordError, SignInError, check_id, check_key, key_name, new_key,
+    },
     links::{link_path, read_link},
     signer::Signer,
 };

@@ -5,6 +5,7 @@ mod app;
 mod asset;
 pub mod chart;
 pub mod console;
+mod form;
 mod language;
 mod page;
 pub mod pages;
@@ -19,6 +20,7 @@ use http::{HeaderMap, header};
 
 pub use app::{App, AppState};
 pub use asset::Asset;
+pub use form::{Fields, FormError, MOST_FIELDS};
 pub use language::language_of;
 pub use page::{Frame, Message, PHRASES, Page, see_other};
 pub use problem::Problem;

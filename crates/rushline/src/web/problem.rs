@@ -2,9 +2,9 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use crate::service::Unavailable;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
-use rushline_journal::Unavailable;
 use rushline_ledger::{Code, Refusal, Seq};
 use serde::{Serialize, Serializer};
 
@@ -119,6 +119,12 @@ impl From<ServiceError> for Problem {
         match error {
             ServiceError::Unavailable(why) => why.into(),
             ServiceError::Forbidden(why) => Self::forbidden(why),
+            ServiceError::Invalid(mistake) => Self::bad_request(mistake),
+            ServiceError::NoRoom => Self::new(
+                StatusCode::NOT_FOUND,
+                "no_room",
+                "There is no waiting room. Add `[room]` to the configuration, and send SIGHUP.",
+            ),
             ServiceError::Changed { .. } => Self::new(
                 StatusCode::CONFLICT,
                 "changed",

@@ -35,3 +35,15 @@ fn a_session_stays_ended_however_many_others_end_after_it() {
     assert!(ended.iter().all(|browser| who(browser) == "unauthenticated"));
     assert_eq!(who(&signed_in(&served, &path)), "s1");
 }
+
+#[test]
+fn signing_out_leaves_none_of_the_browsers_earlier_sessions() {
+    let site = school("");
+    let served = site.serve();
+    for next in ["s1", "s2"] {
+        let earlier = signed_in(&served, &link(&site, "s1"));
+        let again = earlier.get(&link(&site, next));
+        sign_out(&earlier.with("Cookie", crate::cookie_of(&again)));
+        assert_eq!(who(&earlier), "unauthenticated", "{next}");
+    }
+}

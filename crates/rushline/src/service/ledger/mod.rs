@@ -1,27 +1,34 @@
-//! A server's one way to the ledger. Every face of it makes these same calls.
+//! A server's ledger. Its journal is visible to the service alone.
 
+mod answers;
 mod caller;
+mod change;
 mod command;
 mod opening;
+mod reader;
+mod sign_in;
 
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use prometheus_client::{
-    metrics::{counter::Counter, family::Family},
-    registry::Registry,
-};
-use rushline_journal::{Journal, Store, Unavailable};
-use rushline_ledger::{Answer, Code, Holding, Key, Keys, Ledger, Millis, Outcome, Role};
+use prometheus_client::registry::Registry;
+use rushline_journal::{Journal, Store, StoreError, Unavailable};
+use rushline_ledger::{Answer, Code, Key, Keys, Ledger, Millis, Outcome, Role};
 
-use self::caller::Proof;
+use self::answers::Answers;
+pub use self::{
+    caller::{BY_COMMAND_LINE, Caller},
+    change::{Change, RecordError, key_name, new_key},
+    command::{Command, check_id, check_key},
+    opening::Opening,
+    reader::JournalReader,
+    sign_in::{Credential, MailedLink, SignInError},
+};
 use super::{
+    ServiceError, Signer,
     history::recent::{Histories, History},
     search::{Listing, Listings},
 };
-pub use caller::{BY_COMMAND_LINE, BY_CONSOLE, Caller, key_name};
-pub use command::Command;
-pub use opening::Opening;
 
 /// Clones share one ledger.
 #[derive(Clone)]
@@ -29,6 +36,7 @@ pub struct LedgerService(Arc<Inner>);
 
 struct Inner {
     journal: Journal<Ledger>,
+    signer: Signer,
     /// Lets a request be turned away before its body is read. The ledger has the last word.
     keys_seen: ArcSwap<Keys>,
     answers: Answers,
@@ -36,28 +44,11 @@ struct Inner {
     histories: Histories,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ServiceError {
-    Unauthenticated,
-    /// A person asked for what only staff may do.
-    Forbidden(&'static str),
-    /// What a form showed of an item is no longer so.
-    Changed {
-        shown: Holding,
-        now_has: Option<Holding>,
-    },
-    /// A person has stored as much as they may for now.
-    AllowanceSpent {
-        seconds: u32,
-    },
-    Unavailable(Unavailable),
-}
-
 impl LedgerService {
-    pub fn open(store: Arc<dyn Store>) -> std::io::Result<Self> {
-        let journal = Journal::start(store)?;
+    pub fn open(store: Arc<dyn Store>, signer: Signer) -> std::io::Result<Self> {
         Ok(Self(Arc::new(Inner {
-            journal,
+            journal: Journal::start(store)?,
+            signer,
             keys_seen: ArcSwap::default(),
             answers: Answers::new(),
             listings: Listings::default(),
@@ -65,8 +56,27 @@ impl LedgerService {
         })))
     }
 
-    pub fn journal(&self) -> &Journal<Ledger> {
+    pub(super) fn journal(&self) -> &Journal<Ledger> {
         &self.0.journal
+    }
+
+    pub async fn loaded(&self) -> Result<(), StoreError> {
+        self.journal().loaded().await
+    }
+
+    /// Finishes what is queued, and refuses anything more.
+    pub async fn close(&self) {
+        self.journal().close().await;
+    }
+
+    /// Whether a command would be refused as [`Unavailable::Busy`] now.
+    pub fn is_busy(&self) -> bool {
+        self.journal().is_busy()
+    }
+
+    /// Whether a newer release has written to the store.
+    pub fn is_outdated(&self) -> bool {
+        self.journal().is_outdated()
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {
@@ -77,9 +87,7 @@ impl LedgerService {
 
     /// How often this node has given each answer.
     pub fn answers(&self) -> impl Iterator<Item = (Result<Outcome, Code>, u64)> {
-        let Answers { outcomes, refusals, .. } = &self.0.answers;
-        let outcomes = outcomes.iter().map(|(outcome, count)| (Ok(*outcome), count.get()));
-        outcomes.chain(refusals.iter().map(|(code, count)| (Err(*code), count.get())))
+        self.0.answers.totals()
     }
 
     /// Whose key this is, or was: each command finds out in its own turn whether it was revoked.
@@ -106,14 +114,6 @@ impl LedgerService {
         self.confirm(caller).await == Err(ServiceError::Unauthenticated)
     }
 
-    /// Ends a person's session, for every copy of it.
-    pub async fn sign_out(&self, caller: &Caller) -> Result<(), ServiceError> {
-        let Proof::Person { id, session: Some(session) } = caller.proof.clone() else {
-            return Err(ServiceError::Unauthenticated);
-        };
-        self.take_turn(caller, 1, move |ledger, now| ledger.sign_out(&id, &session, now)).await
-    }
-
     /// Looks at the ledger between turns. See [`Journal::read`].
     pub async fn read<R: Send + 'static>(
         &self,
@@ -121,8 +121,9 @@ impl LedgerService {
         look: impl FnOnce(&Ledger, Millis) -> R + Send + 'static,
     ) -> Result<R, ServiceError> {
         let proof = caller.proof.clone();
-        let seen =
-            self.journal().read(move |ledger, now| proof.stands(ledger).then(|| look(ledger, now)));
+        let seen = self
+            .journal()
+            .read(move |ledger, now| proof.is_valid(ledger).then(|| look(ledger, now)));
         seen.await?.ok_or(ServiceError::Unauthenticated)
     }
 
@@ -148,17 +149,27 @@ impl LedgerService {
         Ok(self.0.histories.of(self.journal().store().clone(), person.into(), skip, most).await?)
     }
 
-    /// Changes the ledger in a turn, for staff. See [`Journal::write`].
-    pub async fn write<R: Send + 'static>(
+    /// The whole journal, for staff.
+    pub async fn reader(&self, caller: &Caller) -> Result<JournalReader, ServiceError> {
+        caller.require(Role::Viewer)?;
+        self.confirm(caller).await?;
+        Ok(JournalReader(self.journal().store().clone()))
+    }
+
+    /// What makes personal links, each of which acts as its person.
+    pub fn link_signer(&self, caller: &Caller) -> Result<Signer, ServiceError> {
+        caller.require(Role::Operator).map(|()| self.0.signer.clone())
+    }
+
+    /// Makes an operator's change in one turn.
+    pub async fn change<R: Send + 'static>(
         &self,
         caller: &Caller,
-        commands: usize,
-        change: impl FnMut(&mut Ledger, Millis) -> R + Send + 'static,
+        change: Change<R>,
     ) -> Result<R, ServiceError> {
-        if caller.person().is_some() {
-            return Err(ServiceError::Forbidden("Only staff can do this."));
-        }
-        self.take_turn(caller, commands, change).await
+        caller.require(Role::Operator)?;
+        let by = caller.name.clone();
+        self.take_turn(caller, 1, move |ledger, now| change.apply(ledger, &by, now)).await
     }
 
     async fn take_turn<R: Send + 'static>(
@@ -169,14 +180,13 @@ impl LedgerService {
     ) -> Result<R, ServiceError> {
         let proof = caller.proof.clone();
         let decide =
-            move |ledger: &mut Ledger, now| proof.stands(ledger).then(|| change(ledger, now));
+            move |ledger: &mut Ledger, now| proof.is_valid(ledger).then(|| change(ledger, now));
         self.journal().write(commands, decide).await?.ok_or(ServiceError::Unauthenticated)
     }
 
     pub async fn run(&self, caller: &Caller, command: Command) -> Result<Answer, ServiceError> {
-        caller.may_ask(command.ask())?;
-        if let Command::Check(ask) = command {
-            return self.read(caller, move |ledger, now| ledger.check(&ask, now)).await;
+        if command.is_check {
+            return self.read(caller, move |ledger, now| ledger.check(command.ask(), now)).await;
         }
         let decide = move |ledger: &mut Ledger, now| {
             command.admit(ledger, now).map(|()| command.run(ledger, now))
@@ -192,7 +202,6 @@ impl LedgerService {
         caller: &Caller,
         commands: Vec<Command>,
     ) -> Result<Vec<Answer>, ServiceError> {
-        commands.iter().try_for_each(|command| caller.may_ask(command.ask()))?;
         let commands = Arc::new(commands);
         let queued = commands.clone();
         let decide = move |ledger: &mut Ledger, now| {
@@ -203,54 +212,10 @@ impl LedgerService {
         };
         let answers = self.take_turn(caller, commands.len(), decide).await??;
         for (command, answer) in commands.iter().zip(&answers) {
-            if !command.is_check() {
+            if !command.is_check {
                 self.0.answers.count(answer);
             }
         }
         Ok(answers)
-    }
-}
-
-impl ServiceError {
-    pub fn allowance_spent(until: Millis, now: Millis) -> Self {
-        Self::AllowanceSpent { seconds: (until.0 - now.0).unsigned_abs().div_ceil(1000) as u32 }
-    }
-}
-
-impl From<Unavailable> for ServiceError {
-    fn from(why: Unavailable) -> Self {
-        Self::Unavailable(why)
-    }
-}
-
-/// Makes a key, and the secret that goes with it.
-pub fn new_key(name: &str, role: Role) -> (Key, String) {
-    let secret = format!("rl_{}", hex::encode(rand::random::<[u8; 24]>()));
-    (Key { name: name.into(), role, hash: Key::hash_of(secret.as_bytes()) }, secret)
-}
-
-/// A counter for each answer, looked up once so that counting takes no lock.
-struct Answers {
-    family: Family<[(&'static str, &'static str); 1], Counter>,
-    outcomes: Vec<(Outcome, Counter)>,
-    refusals: Vec<(Code, Counter)>,
-}
-
-impl Answers {
-    fn new() -> Self {
-        let family = Family::<_, Counter>::default();
-        let counter = |name| family.get_or_create(&[("answer", name)]).clone();
-        let outcomes = [Outcome::Granted, Outcome::Waitlisted, Outcome::Held, Outcome::Cancelled];
-        let outcomes = outcomes.map(|outcome| (outcome, counter(outcome.name()))).into();
-        let refusals = Code::ALL.iter().map(|&code| (code, counter(code.name()))).collect();
-        Self { family, outcomes, refusals }
-    }
-
-    fn count(&self, answer: &Answer) {
-        let counter = match &answer.result {
-            Ok(outcome) => self.outcomes.iter().find(|it| it.0 == *outcome).map(|it| &it.1),
-            Err(refusal) => self.refusals.iter().find(|it| it.0 == refusal.code()).map(|it| &it.1),
-        };
-        counter.map(Counter::inc);
     }
 }

@@ -21,7 +21,7 @@ use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use rushline_gate::room::{Command, Look, Room, Rules, Secret};
-use rushline_journal::{Journal, Store};
+use rushline_journal::Journal;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::keeper::OnJournal;
@@ -31,6 +31,7 @@ pub use self::{
     machine::{StoredLine, secret_of},
     orders::{BadOrder, LinkOrder, Report, vetted},
 };
+use super::LedgerService;
 use crate::config::Config;
 
 const RETRY: Duration = Duration::from_secs(1);
@@ -53,7 +54,7 @@ struct Shared {
 
 /// What a room needs from its server.
 pub struct Dependencies {
-    pub store: Arc<dyn Store>,
+    pub service: LedgerService,
     pub origin_is_down: Arc<dyn Fn() -> bool + Send + Sync>,
     pub register: Register,
 }
@@ -139,9 +140,12 @@ impl Rooms {
     }
 
     async fn open(&self, dependencies: &Dependencies) -> anyhow::Result<(Room, Secret)> {
-        let store = dependencies.store.clone();
+        let store = dependencies.service.journal().store().clone();
         let secret = tokio::task::spawn_blocking(move || secret_of(&*store)).await??;
-        let keeper = Arc::new(OnJournal::open(Journal::start(dependencies.store.clone())?).await?);
+        let keeper = Arc::new(
+            OnJournal::open(Journal::start(dependencies.service.journal().store().clone())?)
+                .await?,
+        );
         let room = Room::kept_by(keeper.clone(), secret.clone());
         (dependencies.register)(&|registry| {
             keeper.journal.register_metrics(registry);

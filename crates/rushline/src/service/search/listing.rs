@@ -121,9 +121,10 @@ impl Found {
 mod tests {
     use jiff::civil::{Weekday, date};
     use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
-    use rushline_ledger::{Dated, Edit, Item, Meeting, Millis, Weekly};
+    use rushline_ledger::{Dated, Edit, Item, Meeting, Millis, Weekly, same_name};
 
     use super::*;
+    use crate::service::search::{last_day, query::folded};
 
     const WORDS: [&str; 9] = ["CSE", "cse", "12", "120", "2", "Éclair", "e\u{301}", "도예", "도"];
 
@@ -156,6 +157,17 @@ mod tests {
         }
     }
 
+    fn matches(search: &Search, catalogue: &Catalogue, stock: &Stock) -> bool {
+        let item = &stock.item;
+        let text = folded(&format!("{} {} {}", item.id, item.title, item.tags.join(" ")));
+        search.term.as_ref().is_none_or(|term| item.term == term)
+            && search.free.is_none_or(|free| free == (catalogue.free(stock) != Some(0)))
+            && search.tag.as_ref().is_none_or(|tag| item.tags.iter().any(|it| same_name(it, tag)))
+            && search.day.is_none_or(|day| item.meetings.iter().any(|meeting| day.has(meeting)))
+            && search.not_over_on.is_none_or(|day| last_day(item).is_none_or(|last| day <= last))
+            && search.words.iter().all(|word| text.contains(word))
+    }
+
     #[tokio::test]
     async fn the_index_finds_what_trying_each_item_would() {
         let random = &mut SmallRng::seed_from_u64(1);
@@ -172,7 +184,7 @@ mod tests {
             search.not_over_on = random.random_bool(0.3).then_some(date(2027, 3, 8));
 
             let found: Vec<_> = listing.matching(&search, 0).await.map(|it| &it.item.id).collect();
-            let tried = catalogue.iter().filter(|stock| search.matches(catalogue, stock));
+            let tried = catalogue.iter().filter(|stock| matches(&search, catalogue, stock));
             assert_eq!(found, tried.map(|it| &it.item.id).collect::<Vec<_>>(), "{search:?}");
             hits += found.len();
         }

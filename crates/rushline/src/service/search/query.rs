@@ -1,10 +1,8 @@
 //! Finding items.
 
 use jiff::civil::{Date, Weekday};
-use rushline_ledger::{Catalogue, Meeting, Stock, same_name};
+use rushline_ledger::Meeting;
 use unicode_normalization::UnicodeNormalization;
-
-use super::index::last_day;
 
 const MOST_WORDS: usize = 12;
 const LONGEST_QUERY: usize = 300;
@@ -59,23 +57,6 @@ impl Search {
             Some(parsed.ok_or("give a weekday, such as `mon`, or a date, such as `2027-03-05`")?);
         Ok(self)
     }
-
-    /// Tries one item. To go through a catalogue, [`super::Listing`] is far quicker.
-    pub fn matches(&self, catalogue: &Catalogue, stock: &Stock) -> bool {
-        let item = &stock.item;
-        let texts = || {
-            let fixed = [item.course.as_str(), &item.title, &item.id].into_iter();
-            fixed
-                .chain(item.tags.iter().map(|tag| tag.as_str()))
-                .chain(item.kept.values().map(String::as_str))
-        };
-        self.term.as_ref().is_none_or(|term| item.term == term)
-            && self.free.is_none_or(|free| free == has_a_seat(catalogue, stock))
-            && self.tag.as_ref().is_none_or(|tag| item.tags.iter().any(|own| same_name(own, tag)))
-            && self.day.is_none_or(|day| item.meetings.iter().any(|meeting| day.has(meeting)))
-            && self.not_over_on.is_none_or(|today| last_day(item).is_none_or(|last| today <= last))
-            && self.words.iter().all(|word| texts().any(|text| folded(text).contains(word)))
-    }
 }
 
 /// One spelling for every letter case, and for each way that Unicode can compose a letter.
@@ -84,10 +65,6 @@ pub(super) fn folded(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     text.nfkc().flat_map(char::to_lowercase).collect()
-}
-
-fn has_a_seat(catalogue: &Catalogue, stock: &Stock) -> bool {
-    stock.item.cancelled.is_none() && catalogue.free(stock) != Some(0)
 }
 
 impl Day {

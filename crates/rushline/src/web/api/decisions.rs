@@ -1,28 +1,25 @@
 //! Apply, check, cancel and confirm, singly or in a batch.
 
+use crate::service::Unavailable;
 use axum::{
     extract::{Request, State},
     response::{IntoResponse, Response},
 };
 use http::HeaderMap;
-use rushline_journal::Unavailable;
-use rushline_ledger::{Action, Answer, Ask, Code, Credits, Id, Ids, Outcome, Role, Seq, Span};
+use rushline_ledger::{Action, Answer, Ask, Code, Credits, Id, Ids, Outcome, Seq, Span};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    extract::{About, Viewer, checked_id, parse, require},
+    extract::{About, Viewer, parse},
     openapi::{AnyId, BatchCommand, IdempotencyKey, Items, PersonId, Problems},
 };
 use crate::{
-    service::{Caller, Command},
+    service::{Caller, Command, check_id, check_key},
     web::{App, Problem},
 };
 
 const MOST_COMMANDS: usize = 1000;
-const MOST_ITEMS: usize = 100;
-const LONGEST_KEY: usize = 255;
-const LONGEST_REASON: usize = 1000;
 
 /// What is asked for one person. It is met in full or not at all.
 #[derive(Debug, Deserialize, ToSchema)]
@@ -163,7 +160,7 @@ pub async fn batch(
     let (parts, body) = request.into_parts();
     let body = app.bytes(body).await?;
     // Parsing what would only be refused takes time from what was accepted.
-    if app.service.journal().is_busy() {
+    if app.service.is_busy() {
         return Err(Unavailable::Busy.into());
     }
     let applications: Vec<Application> = parse(&body)?;
@@ -174,9 +171,7 @@ pub async fn batch(
         return Err(Problem::new(http::StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail));
     }
     let shared_key = idempotency_key(&parts.headers);
-    if let Some(mistake) = mistake_in_key(shared_key) {
-        return Err(Problem::bad_request(mistake));
-    }
+    check_key(shared_key)?;
     let mut commands = Vec::with_capacity(applications.len());
     for (index, application) in applications.into_iter().enumerate() {
         commands.push(application.in_batch(&caller, shared_key, index).map_err(
@@ -214,7 +209,7 @@ impl Application {
         let verb = self.action.ok_or_else(|| Problem::bad_request("`action` is missing."))?;
         let person =
             self.person.take().ok_or_else(|| Problem::bad_request("`person` is missing."))?;
-        checked_id("person", &person)?;
+        check_id("person", &person)?;
         if let Some(own) = self.key.take() {
             return self.command(caller, verb, person, Some(own.as_bytes()));
         }
@@ -250,62 +245,7 @@ impl Application {
             reason: self.reason,
             key: None,
         };
-        if verb != Verb::Check && caller.person().is_none() {
-            require(caller, Role::Backend, "change seats")?;
-        }
-        let ask = vetted(caller, ask, key)?;
-        Ok(if verb == Verb::Check { Command::Check(ask) } else { Command::Ask(ask) })
+        let command = if verb == Verb::Check { Command::check } else { Command::decide };
+        Ok(command(caller, ask, key)?)
     }
-}
-
-/// Checks a request's shape and its right to override, and gives it its idempotency key.
-///
-/// Whether the caller may change seats at all is for [`require`], since anyone may check.
-pub fn vetted(caller: &Caller, ask: Ask, key: Option<&[u8]>) -> Result<Ask, Problem> {
-    if !ask.overrides.is_empty() {
-        require(caller, Role::Operator, "override a rule")?;
-    }
-    if let Some(mistake) = mistake_in(&ask, key) {
-        return Err(Problem::bad_request(mistake));
-    }
-    ask.items.iter().try_for_each(|item| checked_id("items", item))?;
-    ask.drop.iter().try_for_each(|item| checked_id("drop", item))?;
-    Ok(match key {
-        Some(key) => ask.keyed(key),
-        None => ask,
-    })
-}
-
-fn mistake_in(ask: &Ask, key: Option<&[u8]>) -> Option<String> {
-    let has_terms = !ask.drop.is_empty()
-        || ask.waitlist
-        || ask.quantity.is_some()
-        || ask.credits.is_some()
-        || ask.hold_ms.is_some();
-    let reason = ask.reason.as_deref().unwrap_or_default();
-    Some(if ask.items.is_empty() || ask.items.len().max(ask.drop.len()) > MOST_ITEMS {
-        format!("`items` takes 1 to {MOST_ITEMS} ids, and `drop` up to {MOST_ITEMS}.")
-    } else if has_terms && ask.action != Action::Apply {
-        "`drop`, `waitlist`, `quantity`, `credits` and `hold` belong to apply and check only."
-            .into()
-    } else if ask.quantity == Some(0) {
-        "`quantity` is at least 1. To give seats up, cancel.".into()
-    } else if ask.hold_ms == Some(0) {
-        "`hold` must be longer than nothing.".into()
-    } else if ask.waitlist && (ask.items.len() > 1 || ask.hold_ms.is_some()) {
-        "`waitlist` takes one item at a time, without `hold`.".into()
-    } else if let Some(code) = ask.overrides.iter().find(|code| !code.is_rule()) {
-        format!("`override`: {} is not a rule that can be waived.", code.name())
-    } else if !ask.overrides.is_empty() && reason.trim().is_empty() {
-        "`override` needs a `reason`, which the journal keeps.".into()
-    } else if reason.len() > LONGEST_REASON {
-        format!("`reason` is at most {LONGEST_REASON} bytes.")
-    } else {
-        return mistake_in_key(key);
-    })
-}
-
-fn mistake_in_key(key: Option<&[u8]>) -> Option<String> {
-    let is_bad = key.is_some_and(|key| !(1..=LONGEST_KEY).contains(&key.len()));
-    is_bad.then(|| format!("An Idempotency-Key is 1 to {LONGEST_KEY} bytes."))
 }

@@ -11,6 +11,7 @@ use super::{
     openapi::{ItemId, PersonId, Problems},
     people::PersonView,
 };
+use crate::service::{Change, RecordError};
 use crate::web::{App, Problem};
 
 type Fields = Map<String, Value>;
@@ -55,12 +56,11 @@ async fn edit<V: Send + 'static>(
     view: fn(&Ledger, Id, Millis) -> Result<V, Refusal>,
 ) -> Result<axum::Json<V>, Problem> {
     let bad = |errors: Errors| Problem::bad_request(errors.to_string());
-    let (patch, by) = (Import::patch(kind, &id, fields).map_err(bad)?, caller.name.clone());
-    let change = move |ledger: &mut Ledger, now| {
-        // A mistyped id must not become a new item with no limit.
-        view(ledger, id.clone(), now)?;
-        patch.apply(ledger, &by, now).map_err(bad)?;
-        Ok(axum::Json(view(ledger, id.clone(), now)?))
-    };
-    app.service.write(&caller, 1, change).await?
+    let patch = Import::patch(kind, &id, fields).map_err(bad)?;
+    match app.service.change(&caller, Change::record(kind, id.clone(), patch, false)).await? {
+        Err(RecordError::Unknown(refusal)) => return Err(refusal.into()),
+        Err(RecordError::Faults(errors)) => return Err(bad(errors)),
+        Ok(_) => {}
+    }
+    Ok(axum::Json(app.service.read(&caller, move |ledger, now| view(ledger, id, now)).await??))
 }

@@ -7,11 +7,11 @@ use axum::{
 use http::{HeaderMap, StatusCode, header, request::Parts};
 use http_body::Body as _;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use rushline_ledger::{Id, LONGEST_ID, Role, is_id};
+use rushline_ledger::{Id, Role};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    service::{Caller, ServiceError},
+    service::{Caller, ServiceError, check_id},
     web::{App, Problem},
 };
 
@@ -93,26 +93,6 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     })
 }
 
-pub fn require(caller: &Caller, needed: Role, to: &str) -> Result<(), Problem> {
-    if caller.person().is_some() {
-        return Err(Problem::forbidden(format!("Only staff, with a key, can {to}.")));
-    }
-    if caller.role >= needed {
-        return Ok(());
-    }
-    let (has, needed) = (caller.role.name(), needed.name());
-    Err(Problem::forbidden(format!("A key with the role {has} cannot {to}. That takes {needed}.")))
-}
-
-pub fn checked_id(field: &str, id: &str) -> Result<(), Problem> {
-    if is_id(id) {
-        return Ok(());
-    }
-    Err(Problem::bad_request(format!(
-        "`{field}`: an id is 1 to {LONGEST_ID} bytes of text, without control characters."
-    )))
-}
-
 impl FromRequestParts<App> for Anyone {
     type Rejection = Problem;
 
@@ -138,7 +118,7 @@ impl FromRequestParts<App> for Viewer {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let caller = app.caller(parts).await?;
-        require(&caller, Role::Viewer, "do this")?;
+        caller.require(Role::Viewer)?;
         Ok(Self(caller))
     }
 }
@@ -148,7 +128,7 @@ impl FromRequestParts<App> for Operator {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let caller = app.caller(parts).await?;
-        require(&caller, Role::Operator, "do this")?;
+        caller.require(Role::Operator)?;
         Ok(Self(caller))
     }
 }
@@ -159,7 +139,7 @@ impl FromRequestParts<App> for PathId {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let path = Path::<Id>::from_request_parts(parts, app).await;
         let Path(id) = path.map_err(|error| Problem::bad_request(error.body_text()))?;
-        checked_id("id", &id)?;
+        check_id("id", &id)?;
         Ok(Self(id))
     }
 }

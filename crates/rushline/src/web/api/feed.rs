@@ -1,14 +1,12 @@
 //! The journal, for other systems to follow.
 
+use crate::service::Unavailable;
 use axum::{
     extract::State,
     response::{IntoResponse, Response},
 };
 use http::header;
-use rushline_journal::{Machine, Scan, Store, StoreError, Unavailable};
-use rushline_ledger::{Ledger, Seq};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
@@ -29,7 +27,7 @@ pub struct Cursor {
 }
 
 #[derive(ToSchema)]
-#[expect(dead_code, reason = "describes what `render` writes without parsing it")]
+#[expect(dead_code, reason = "describes what `page` writes without parsing it")]
 struct JournalPage {
     /// Each has `seq`, `at` and `type`.
     #[schema(value_type = Vec<Object>)]
@@ -48,23 +46,12 @@ pub async fn page(
 ) -> Result<Response, Problem> {
     let after = given("after", cursor.after.as_deref(), "an entry's `seq`")?.unwrap_or(0);
     let limit = page_size(cursor.limit.as_deref(), 1000, 10_000)?;
-    app.service.confirm(&caller).await?;
-    let store = app.service.journal().store().clone();
-    let rendered = tokio::task::spawn_blocking(move || render(&*store, after, limit)).await;
-    let body = rendered.map_err(|_| Unavailable::StoreDown)?.map_err(|error| {
+    let reader = app.service.reader(&caller).await?;
+    let read = tokio::task::spawn_blocking(move || reader.json_after(after, limit)).await;
+    let (entries, next) = read.map_err(|_| Unavailable::StoreDown)?.map_err(|error| {
         tracing::error!(%error, "could not read the journal");
         Unavailable::StoreDown
     })?;
+    let body = format!(r#"{{"entries":[{}],"next":{next}}}"#, entries.join(","));
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
-}
-
-fn render(store: &dyn Store, after: Seq, limit: usize) -> Result<String, StoreError> {
-    let scan = Scan::new(store, Ledger::JOURNAL, after).expecting(limit as u64);
-    let (mut entries, mut next) = (Vec::new(), after);
-    for entry in scan.entries::<Box<RawValue>>().take(limit) {
-        let entry = entry?;
-        entries.push(entry.to_json());
-        next = entry.seq;
-    }
-    Ok(format!(r#"{{"entries":[{}],"next":{next}}}"#, entries.join(",")))
 }

@@ -17,8 +17,7 @@ use axum::{
 use http::{Method, StatusCode, Uri};
 
 use crate::web::{App, Problem};
-pub use decisions::vetted;
-pub use extract::{Json, LARGEST_BODY, Operator, Query, Viewer, checked_id, require};
+pub use extract::{Json, LARGEST_BODY, Operator, Query, Viewer};
 pub use openapi::ProblemBody;
 
 pub fn routes() -> Router<App> {

@@ -59,7 +59,7 @@ pub struct RoomLinks {
 
 async fn control(app: &App, caller: &Caller) -> Result<Control, Problem> {
     app.service.confirm(caller).await?;
-    app.rooms.control()
+    Ok(app.rooms.control(caller)?)
 }
 
 /// The waiting room
@@ -69,7 +69,8 @@ pub async fn show(
     State(app): State<App>,
     Viewer(caller): Viewer,
 ) -> Result<axum::Json<Report>, Problem> {
-    control(&app, &caller).await?.report().await.map(axum::Json)
+    app.service.confirm(&caller).await?;
+    Ok(axum::Json(app.rooms.report().await?))
 }
 
 /// Change the capacity, pause or stop admission, or post a message
@@ -83,7 +84,7 @@ pub async fn amend(
 ) -> Result<axum::Json<Report>, Problem> {
     let admission = admission.map(Option::unwrap_or_default);
     let amendment = Amendment { capacity, admission, message };
-    control(&app, &caller).await?.amend(amendment).await.map(axum::Json)
+    Ok(axum::Json(control(&app, &caller).await?.amend(amendment).await?))
 }
 
 /// Empty the line
@@ -95,7 +96,7 @@ pub async fn reset(
     Operator(caller): Operator,
     Json(RoomReset { everyone }): Json<RoomReset>,
 ) -> Result<axum::Json<Report>, Problem> {
-    control(&app, &caller).await?.reset(everyone).await.map(axum::Json)
+    Ok(axum::Json(control(&app, &caller).await?.reset(everyone).await?))
 }
 
 /// Make links that skip the line

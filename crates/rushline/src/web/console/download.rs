@@ -11,19 +11,18 @@ use axum::{body::Body, response::IntoResponse};
 use clap::ValueEnum;
 use futures_util::stream;
 use http::header;
-use rushline_journal::{Machine, Scan};
-use rushline_ledger::{Event, Id, Ledger, Role};
+use rushline_gate::Permit;
+use rushline_ledger::{Id, Ledger, Role};
 use rushline_sheets::{Format, History, Listing, export, export_history};
 
 use super::{
     Page,
-    form::Fields,
     frame::Section,
     remedies, show,
     staff::Staff,
-    work::{Place, failed},
+    work::{self, failed},
 };
-use crate::web::Problem;
+use crate::web::{Fields, Problem};
 
 const PIECE: u64 = 256 << 10;
 
@@ -63,19 +62,12 @@ pub async fn file(staff: Staff, fields: Fields) -> Page {
     let chosen = EXPORTS.into_iter().find(|export| export.0 == fields.text("what"));
     let (name, _, what) = chosen.ok_or_else(|| Problem::bad_request("Choose what to download."))?;
     let term = fields.given("term").map(String::from);
-    let store = staff.service()?.journal().store().clone();
+    let reader = staff.service()?.reader(staff.caller()).await?;
     send(&staff, name, &fields, move |ledger, format, out| match what {
         Export::Now(listing) => export(listing, ledger, term.as_deref(), format, out),
         Export::Past(history) => {
-            let entries = Scan::new(&*store, Ledger::JOURNAL, 0).entries::<Event>();
-            let entries = entries.map(|entry| Ok(entry.map(|it| (it.seq, it.at, it.event))?));
-            export_history(
-                history,
-                entries,
-                term.as_deref().map(|term| (ledger, term)),
-                format,
-                out,
-            )
+            let term = term.as_deref().map(|term| (ledger, term));
+            export_history(history, reader.events(), term, format, out)
         }
     })
     .await
@@ -90,10 +82,10 @@ pub async fn send(
 ) -> Page {
     let format = Format::from_str(fields.given("format").unwrap_or("xlsx"), true);
     let format = format.map_err(|_| Problem::bad_request("The format is xlsx, csv or jsonl."))?;
-    let place = staff.console.long.enter().await?;
+    let permit = work::enter(&staff.console.long).await?;
     let (ledger, now) = staff.copy().await?;
     let day = show::zone(&ledger).local(now).date();
-    let written = place.run(move || {
+    let written = work::run(permit, move || {
         let mut file = tempfile::tempfile().map_err(failed)?;
         write(&ledger, format, &mut file).map_err(|error| {
             let why = error.downcast_ref().map_or_else(|| format!("{error:#}"), remedies::worded);
@@ -102,7 +94,7 @@ pub async fn send(
         let length = file.stream_position().map_err(failed)?;
         file.rewind().map_err(failed).map(|()| (file, length))
     });
-    let (written, place) = written.await?;
+    let (written, permit) = written.await?;
     let (file, length) = written?;
     let (ending, media_type) = match format {
         Format::Csv => ("csv", "text/csv; charset=utf-8"),
@@ -118,18 +110,18 @@ pub async fn send(
         (header::CACHE_CONTROL, "no-store".into()),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
     ];
-    Ok((headers, body(file, place)).into_response())
+    Ok((headers, body(file, permit)).into_response())
 }
 
-/// Keeps its place until the last byte has gone, which bounds the files on disk.
-fn body(file: File, place: Place) -> Body {
-    Body::from_stream(stream::try_unfold((file, place), async |(file, place): (File, Place)| {
-        let read = place.run(move || {
+/// Keeps its permit until the last byte has gone, which bounds the files on disk.
+fn body(file: File, permit: Permit) -> Body {
+    Body::from_stream(stream::try_unfold((file, permit), async |(file, permit): (File, Permit)| {
+        let read = work::run(permit, move || {
             let mut piece = Vec::new();
             (&file).take(PIECE).read_to_end(&mut piece).map(|_| (piece, file))
         });
-        let (read, place) = read.await.map_err(|problem| io::Error::other(problem.detail))?;
+        let (read, permit) = read.await.map_err(|problem| io::Error::other(problem.detail))?;
         let (piece, file) = read?;
-        io::Result::Ok((!piece.is_empty()).then_some((piece, (file, place))))
+        io::Result::Ok((!piece.is_empty()).then_some((piece, (file, permit))))
     }))
 }

@@ -5,14 +5,16 @@ use rushline_ledger::Id;
 
 use super::{
     Page,
-    form::Fields,
     frame::Section,
     people::name_of,
     show::{self, Paged, link},
     staff::Staff,
     work::failed,
 };
-use crate::service::history::{self, Line, Question, Reader};
+use crate::{
+    service::history::{Line, Question, Reader},
+    web::Fields,
+};
 
 #[derive(Template)]
 #[template(path = "web/console/html/history.html")]
@@ -36,11 +38,11 @@ fn tone(code: &str) -> &'static str {
 }
 
 pub async fn page(staff: Staff, fields: Fields) -> Page {
-    let (person, store) = (fields.id("person")?, staff.service()?.journal().store().clone());
+    let (person, journal) = (fields.id("person")?, staff.service()?.reader(staff.caller()).await?);
     let history = staff.look_in(&staff.console.long, move |ledger, _| {
         let (item, for_them) = (fields.given("item"), fields.given("for_them").is_some());
         let reader = if for_them { Reader::Themselves } else { Reader::Staff };
-        let told = history::run(&*store, Question { person: &person, item, reader });
+        let told = journal.explain(Question { person: &person, item, reader });
         let (told, item) = (told.map_err(failed)?, item.unwrap_or_default());
         let query = ["item", "for_them"].map(|name| show::pair(name, fields.text(name))).join("&");
         let address = format!("{}&{query}", link("history", "person", &person));

@@ -6,13 +6,15 @@ use rushline_sheets::{item_fields, print_meetings};
 
 use super::{
     Page,
-    form::Fields,
     frame::Section,
     record::facts,
     show::{self, Paged, link},
     staff::Staff,
 };
-use crate::{service::search::Search, web::Problem};
+use crate::{
+    service::search::{Listing, Search},
+    web::{Fields, Problem},
+};
 
 /// An item as lists show it.
 pub struct ItemRow {
@@ -77,24 +79,21 @@ pub fn stock<'a>(ledger: &'a Ledger, id: &str) -> Result<&'a Stock, Refusal> {
     ledger.catalogue().get(id).ok_or_else(|| Refusal::UnknownItem { item: id.into() })
 }
 
-pub fn find<'a>(
-    catalogue: &'a Catalogue,
+pub async fn find<'a>(
+    listing: &'a Listing,
     query: &str,
 ) -> Result<impl Iterator<Item = &'a Stock> + use<'a>, Problem> {
     let search = Search::default().with_words(query);
     let search = search.map_err(|problem| Problem::bad_request(format!("Please {problem}.")))?;
-    Ok(catalogue.iter().filter(move |stock| search.matches(catalogue, stock)))
+    Ok(listing.matching(&search, 0).await)
 }
 
 pub async fn list(staff: Staff, fields: Fields) -> Page {
-    let (query, may_edit) = (fields.text("q").to_owned(), staff.may(Role::Operator));
-    let list = staff.look(move |ledger, _| {
-        let (catalogue, found) = (ledger.catalogue(), find(ledger.catalogue(), &query)?);
-        let address = (link("items", "q", &query), "skip");
-        let items = Paged::new(found, address, &fields, |stock| ItemRow::of(catalogue, stock));
-        Ok(List { query, items, may_edit })
-    });
-    staff.page(Section::Items, "Items", &list.await?)
+    let (query, listing) = (fields.text("q"), staff.service()?.listing(staff.caller()).await?);
+    let (found, address) = (find(&listing, query).await?, (link("items", "q", query), "skip"));
+    let items = Paged::new(found, address, &fields, |it| ItemRow::of(&listing.catalogue, it));
+    let list = List { query: query.into(), items, may_edit: staff.may(Role::Operator) };
+    staff.page(Section::Items, "Items", &list)
 }
 
 pub async fn detail(staff: Staff, fields: Fields) -> Page {

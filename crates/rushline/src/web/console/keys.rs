@@ -3,10 +3,10 @@
 use askama::Template;
 use rushline_ledger::{Id, Role};
 
-use super::{Page, form::Fields, frame::Section, staff::Staff};
+use super::{Page, frame::Section, staff::Staff};
 use crate::{
-    service::{key_name, new_key},
-    web::Problem,
+    service::{Change, key_name, new_key},
+    web::{Fields, Problem},
 };
 
 const ROLES: [(Role, &str); 3] = [
@@ -39,16 +39,16 @@ pub async fn create(staff: Staff, fields: Fields) -> Page {
     let role = role.ok_or_else(|| Problem::bad_request("Choose a role for the key."))?.0;
     let name = fields.id("name")?;
     key_name(&name).map_err(|it| Problem::bad_request(format!("No key was made: {it}.")))?;
-    let (by, (key, secret)) = (staff.name(), new_key(&name, role));
-    let made = staff.change(move |ledger, now| ledger.create_key(&by, key.clone(), now)).await?;
+    let (key, secret) = new_key(&name, role);
+    let made = staff.change(Change::create_key(key)).await?;
     made.map_err(|error| Problem::bad_request(format!("No key was made: {error}.")))?;
     page(&staff, Some((name, secret))).await
 }
 
 pub async fn revoke(staff: Staff, fields: Fields) -> Page {
     let name = fields.id("name")?;
-    let (by, notice) = (staff.name(), format!("Revoked {name}."));
-    let revoked = staff.change(move |ledger, now| ledger.revoke_key(&by, &name, now)).await?;
+    let notice = format!("Revoked {name}.");
+    let revoked = staff.change(Change::revoke_key(name)).await?;
     revoked.map_err(|error| Problem::bad_request(format!("Nothing was revoked: {error}.")))?;
     staff.done("/console/keys", notice)
 }

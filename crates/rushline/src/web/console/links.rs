@@ -5,11 +5,11 @@ use http::StatusCode;
 use rushline_ledger::Id;
 use rushline_sheets::write_rows;
 
-use super::{
-    Console, Page, download, form::Fields, frame::Section, people::name_of, show::link,
-    staff::Staff,
+use super::{Console, Page, download, frame::Section, people::name_of, show::link, staff::Staff};
+use crate::{
+    service::{Change, link_path},
+    web::{Fields, Problem},
 };
-use crate::web::Problem;
 
 /// Where people sign up.
 pub struct Site {
@@ -42,10 +42,10 @@ fn site(staff: &Staff) -> Result<Site, Problem> {
 
 /// With names and addresses, for a mail merge.
 pub async fn all(staff: Staff, fields: Fields) -> Page {
-    let (site, sessions) = (site(&staff)?.url, staff.app()?.sessions.clone());
+    let (site, signer) = (site(&staff)?.url, staff.service()?.link_signer(staff.caller())?);
     download::send(&staff, "links", &fields, move |ledger, format, out| {
         let mut rows = ledger.accounts().map(|(id, account)| {
-            let (person, link) = (account.person(), site.clone() + &sessions.link_path(ledger, id));
+            let (person, link) = (account.person(), site.clone() + &link_path(&signer, ledger, id));
             Ok([id.as_str(), &person.name, &person.email, &link].map(Into::into).into())
         });
         write_rows("links", &["person", "name", "email", "link"], &mut rows, format, out)
@@ -54,22 +54,18 @@ pub async fn all(staff: Staff, fields: Fields) -> Page {
 }
 
 pub async fn one(staff: Staff, fields: Fields) -> Page {
-    let (id, site, sessions) = (fields.id("id")?, site(&staff)?, staff.app()?.sessions.clone());
+    let (id, site, signer) =
+        (fields.id("id")?, site(&staff)?, staff.service()?.link_signer(staff.caller())?);
     let personal = staff.look(move |ledger, _| {
         let name = name_of(&id, ledger.known_account(&id)?);
-        Ok(Personal { path: sessions.link_path(ledger, &id), id, name, site })
+        Ok(Personal { path: link_path(&signer, ledger, &id), id, name, site })
     });
     staff.page(Section::People, "Personal link", &personal.await?)
 }
 
 pub async fn renew(staff: Staff, fields: Fields) -> Page {
-    let (id, by) = (fields.id("id")?, staff.name());
+    let id = fields.id("id")?;
     let back = link("person/link", "id", &id);
-    let revoked = staff.change(move |ledger, now| {
-        ledger.known_account(&id)?;
-        ledger.revoke_links(&by, Some(id.clone()), now);
-        Ok::<_, Problem>(())
-    });
-    revoked.await??;
+    staff.change(Change::revoke_links(vec![id])).await??;
     staff.done(&back, "The old link no longer works. This is the new one.".into())
 }

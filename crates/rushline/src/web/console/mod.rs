@@ -1,4 +1,4 @@
-//! The console, for the people who run sign-ups or a gate: one more face on the same commands.
+//! The console, for the people who run sign-ups or a gate.
 
 mod download;
 mod form;
@@ -32,9 +32,10 @@ use std::{
 
 use axum::response::Response;
 use parking_lot::Mutex;
+use rushline_gate::Bulkhead;
 
 pub use self::routes::{Access, catalogue};
-use self::{sampler::Sampler, session::Sessions, upload::UploadCache, work::Lane};
+use self::{sampler::Sampler, session::Sessions, upload::UploadCache};
 use crate::{
     config::{Config, Findings},
     proxy::Proxy,
@@ -58,9 +59,9 @@ pub struct Console {
     /// What `check` says of the configuration now in effect.
     config_findings: Mutex<Findings>,
     /// For a page's look through the ledger.
-    brief: Lane,
+    brief: Bulkhead,
     /// For files and for the journal, so that pages do not wait behind them.
-    long: Lane,
+    long: Bulkhead,
 }
 
 impl Console {
@@ -74,8 +75,8 @@ impl Console {
             sampler: Sampler::new()?,
             uploads: UploadCache::default(),
             config_findings: Mutex::default(),
-            brief: Lane::new(2),
-            long: Lane::new(2),
+            brief: work::bulkhead(),
+            long: work::bulkhead(),
         }))
     }
 

@@ -6,12 +6,12 @@ use rushline_sheets::{person_fields, print_meetings, values::Zone};
 
 use super::{
     Page,
-    form::Fields,
     frame::Section,
     record::facts,
     show::{self, Paged, link},
     staff::Staff,
 };
+use crate::web::Fields;
 
 const MOST_WORDS: usize = 12;
 

@@ -5,18 +5,20 @@ use std::collections::BTreeMap;
 use askama::Template;
 use axum::Extension;
 use rushline_ledger::{Item, Ledger, Person};
-use rushline_sheets::{Errors, Fault, Field, Import, Kind, item_fields, person_fields, text_of};
+use rushline_sheets::{Errors, Field, Import, Kind, item_fields, person_fields, text_of};
 use serde_json::{Map, Value};
 
 use super::{
     Page,
-    form::Fields,
     frame::Section,
     items::stock,
     show::{self, link},
     staff::Staff,
 };
-use crate::web::Problem;
+use crate::{
+    service::{Change, RecordError},
+    web::{Fields, Problem},
+};
 
 /// Which kind of record a route is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,13 +81,6 @@ impl Record {
         })
     }
 
-    fn exists(self, ledger: &Ledger, id: &str) -> bool {
-        match self {
-            Self::Item => ledger.catalogue().get(id).is_some(),
-            Self::Person => ledger.account(id).record.is_some(),
-        }
-    }
-
     fn editor(self, id: Option<&str>, inputs: impl Iterator<Item = Input>) -> Editor {
         // An item is cancelled on its own page, which deals with its people.
         let is_shown = |input: &Input| match input.name {
@@ -138,23 +133,15 @@ pub async fn save(staff: Staff, Extension(record): Extension<Record>, fields: Fi
     let id = editing.unwrap_or(fields.text("id"));
 
     let saved = match Import::patch(kind, id, &changes) {
-        Err(errors) => Err(errors),
         Ok(patch) => {
-            let (id, by, is_new) = (id.to_owned(), staff.name(), editing.is_none());
-            let change = staff.change(move |ledger, now| {
-                if !is_new {
-                    record.stored(ledger, &id)?;
-                } else if record.exists(ledger, &id) {
-                    let problem = format!("{id} exists already. Edit it, or choose another id.");
-                    return Ok(Err(Fault::new(problem).into()));
-                }
-                Ok::<_, Problem>(patch.apply(ledger, &by, now))
-            });
-            change.await??
+            staff.change(Change::record(kind, id.into(), patch, editing.is_none())).await?
         }
+        Err(errors) => Err(RecordError::Faults(errors)),
     };
-    let Err(Errors(faults)) = saved else {
-        return staff.done(&link(noun, "id", id), format!("Saved {id}."));
+    let faults = match saved {
+        Ok(_) => return staff.done(&link(noun, "id", id), format!("Saved {id}.")),
+        Err(RecordError::Unknown(refusal)) => return Err(refusal.into()),
+        Err(RecordError::Faults(Errors(faults))) => faults,
     };
     for mut fault in faults {
         let is_about = |input: &&mut Input| fault.column.as_deref() == Some(input.name);

@@ -5,10 +5,10 @@ use axum::response::IntoResponse;
 use rushline_gate::room::{Admission, Amendment};
 use rushline_ledger::{Role, Span};
 
-use super::{Console, Page, form::Fields, frame::Section, overview, show, staff::Staff};
+use super::{Console, Page, frame::Section, overview, show, staff::Staff};
 use crate::{
     service::room::{Control, LinkOrder, Report},
-    web::{self, Problem, chart::Chart},
+    web::{self, Fields, Problem, chart::Chart},
 };
 
 /// Each state's button, with what it does and what is said once it is done.
@@ -57,7 +57,7 @@ impl Live {
         let rooms = &staff.console.proxy.rooms;
         let room = match rooms.glance() {
             Some(room) => room,
-            None => rooms.control()?.report().await?,
+            None => rooms.report().await?,
         };
         let chart = overview::line_chart(&staff.console);
         Ok(Self { room, chart, may_order: staff.may(Role::Operator) })
@@ -92,7 +92,8 @@ pub async fn live(staff: Staff) -> Page {
 }
 
 pub async fn order(staff: Staff, fields: Fields) -> Page {
-    let (control, order) = (staff.console.proxy.rooms.control()?, fields.text("order"));
+    let (control, order) =
+        (staff.console.proxy.rooms.control(staff.caller())?, fields.text("order"));
     let notice = match order {
         "links" => return with_links(&staff, control.links(&link_order(&fields)?).await?).await,
         "reset" => {

@@ -7,7 +7,6 @@ use rushline_ledger::{
 
 use super::{
     Page,
-    form::Fields,
     frame::Section,
     items::{self, ItemRow, stock},
     people::{self, name_of},
@@ -16,7 +15,7 @@ use super::{
 };
 use crate::{
     service::{Command, ServiceError},
-    web::{Problem, api::vetted},
+    web::{Fields, Problem},
 };
 
 const MOST_CHOICES: usize = 20;
@@ -120,16 +119,21 @@ fn sentence(refusal: &Refusal, ledger: &Ledger) -> String {
     }
 }
 
-/// Who or what may be meant, if the person or the item was not given by its id.
-fn choices(ledger: &Ledger, fields: &Fields) -> Result<Option<Choices>, Problem> {
-    let (person, item) = (fields.id("person")?, fields.id("item")?);
-    if ledger.catalogue().get(&item).is_none() {
-        let found = items::find(ledger.catalogue(), &item)?.take(MOST_CHOICES);
-        let choices =
-            found.map(|it| (it.item.id.clone(), items::name_of(&it.item).into())).collect();
-        let address = link("seat", "person", &person);
-        return Ok(Some(Choices { noun: "item", typed: item, address, choices }));
+/// What may be meant, if the item was not given by its id.
+async fn items_meant(staff: &Staff, fields: &Fields) -> Result<Option<Choices>, Problem> {
+    let (person, typed) = (fields.id("person")?, fields.id("item")?);
+    let listing = staff.service()?.listing(staff.caller()).await?;
+    if listing.catalogue.get(&typed).is_some() {
+        return Ok(None);
     }
+    let found = items::find(&listing, &typed).await?.take(MOST_CHOICES);
+    let choices = found.map(|it| (it.item.id.clone(), items::name_of(&it.item).into())).collect();
+    Ok(Some(Choices { noun: "item", typed, address: link("seat", "person", &person), choices }))
+}
+
+/// Who may be meant, if the person was not given by their id.
+fn people_meant(ledger: &Ledger, fields: &Fields) -> Result<Option<Choices>, Problem> {
+    let (person, item) = (fields.id("person")?, fields.id("item")?);
     if fields.given("new").is_some() || ledger.accounts().any(|(id, _)| *id == person) {
         return Ok(None);
     }
@@ -144,7 +148,11 @@ fn choices(ledger: &Ledger, fields: &Fields) -> Result<Option<Choices>, Problem>
 
 pub async fn form(staff: Staff, fields: Fields) -> Page {
     let typed = fields.clone();
-    if let Some(choices) = staff.look(move |ledger, _| choices(ledger, &typed)).await? {
+    let choices = match items_meant(&staff, &fields).await? {
+        None => staff.look(move |ledger, _| people_meant(ledger, &typed)).await?,
+        items => items,
+    };
+    if let Some(choices) = choices {
         return staff.page(Section::People, "Give a seat", &choices);
     }
     let proposal = propose(&staff, &fields).await?;
@@ -160,11 +168,11 @@ pub async fn decide(staff: Staff, fields: Fields) -> Page {
         reason: fields.given("reason").map(String::from),
         ..ask(&staff, &fields)?
     };
-    let ask = vetted(staff.caller(), ask, fields.given("key").map(str::as_bytes))?;
     let (back, item) = (link("person", "id", &ask.person), fields.text("item"));
-    let shown = fields.given("shown").map(str::parse).transpose();
-    let shown = shown.map_err(|()| Problem::bad_request("Open the page again."))?;
-    let fault = match staff.service()?.run(staff.caller(), Command::from_form(ask, shown)).await {
+    let shown =
+        fields.parsed("shown").map_err(|()| Problem::bad_request("Open the page again."))?;
+    let command = Command::decide(staff.caller(), ask, fields.given("key").map(str::as_bytes))?;
+    let fault = match staff.service()?.run(staff.caller(), command.if_still(shown)).await {
         Ok(Answer { result: Ok(outcome), changed, .. }) => {
             let notice = match outcome {
                 _ if !changed => "It was so already. Nothing was changed.".into(),

@@ -114,7 +114,7 @@ impl<T> Paged<T> {
     pub fn new<I>(
         all: impl Iterator<Item = I>,
         (address, parameter): (String, &'static str),
-        fields: &super::form::Fields,
+        fields: &crate::web::Fields,
         row: impl Fn(I) -> T,
     ) -> Self {
         let skipped = fields.text(parameter).parse().unwrap_or(0);

@@ -9,13 +9,12 @@ use axum::{
 };
 use cookie::{Cookie, SameSite};
 use http::{HeaderMap, StatusCode, header};
-use rushline_journal::Unavailable;
 
-use super::{Console, Page, form::Fields, frame, staff::Staff};
+use super::{Console, Page, frame, staff::Staff};
 use crate::{
     net::says_https,
-    service::{Caller, ServiceError},
-    web,
+    service::{Caller, ServiceError, Unavailable},
+    web::{self, Fields},
 };
 
 #[derive(Template)]

@@ -8,21 +8,14 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use http::{StatusCode, request::Parts};
-use rushline_journal::Unavailable;
+use http::{StatusCode, header::CONTENT_TYPE, request::Parts};
+use rushline_gate::Bulkhead;
 use rushline_ledger::{Id, Ledger, Millis, Role};
 
-use super::{
-    Access, Console, Page,
-    form::{self, Fields},
-    frame,
-    session::Session,
-    sign_in,
-    work::Lane,
-};
+use super::{Access, Console, Page, form, frame, session::Session, sign_in, work};
 use crate::{
-    service::{Caller, LedgerService},
-    web::{self, App, Problem, api::require, session::same_origin},
+    service::{Caller, Change, LedgerService, Unavailable},
+    web::{self, App, Fields, Problem, session::same_origin},
 };
 
 #[derive(Clone)]
@@ -51,8 +44,8 @@ pub async fn admit(
     let Some(staff) = Staff::of(console, &parts).await else {
         return sign_in::form(&web::Frame::of(&parts).here, None);
     };
-    if let Err(problem) = require(staff.caller(), role, "do this") {
-        return frame::problem(Some(&staff), &problem);
+    if let Err(denial) = staff.caller().require(role) {
+        return frame::problem(Some(&staff), &denial.into());
     }
     parts.extensions.insert(staff.clone());
     let mut response = staff.answer(Request::from_parts(parts, body), next).await.into_response();
@@ -85,11 +78,12 @@ impl Staff {
 
     /// Holds a form to its [`Stamp`](web::Stamp). An uploaded file changes nothing by itself.
     async fn answer(&self, request: Request, next: Next) -> Page {
-        if request.method().is_safe() || form::is_upload(request.headers()) {
+        let kind = request.headers().get(CONTENT_TYPE).map_or(&[][..], |kind| kind.as_bytes());
+        if request.method().is_safe() || kind.starts_with(b"multipart/") {
             return Ok(next.run(request).await);
         }
         let (head, body) = request.into_parts();
-        let body = form::body(body).await?;
+        let body = Fields::body(body, form::LARGEST_FORM, form::PATIENCE).await?;
         let fields = Fields::parse(&body)?;
         if fields.exact(web::MADE_FOR).is_some_and(|name| name != self.name()) {
             let detail = format!(
@@ -115,8 +109,9 @@ impl Staff {
         self.caller().name.clone()
     }
 
+    /// Whether to show what takes this role. The service has the last word.
     pub fn may(&self, role: Role) -> bool {
-        self.caller().role >= role
+        self.caller().require(role).is_ok()
     }
 
     pub fn app(&self) -> Result<&App, Problem> {
@@ -137,24 +132,21 @@ impl Staff {
 
     pub async fn look_in<R: Send + 'static>(
         &self,
-        lane: &Lane,
+        bulkhead: &Bulkhead,
         look: impl FnOnce(&Ledger, Millis) -> Result<R, Problem> + Send + 'static,
     ) -> Result<R, Problem> {
-        let place = lane.enter().await?;
+        let permit = work::enter(bulkhead).await?;
         let (ledger, now) = self.copy().await?;
-        place.run(move || look(&ledger, now)).await?.0
+        work::run(permit, move || look(&ledger, now)).await?.0
     }
 
-    /// Take a place in a lane first: a copy costs the ledger memory for as long as it is kept.
+    /// Take a permit first: a copy costs the ledger memory for as long as it is kept.
     pub async fn copy(&self) -> Result<(Ledger, Millis), Problem> {
         Ok(self.service()?.read(self.caller(), |ledger, now| (ledger.clone(), now)).await?)
     }
 
-    pub async fn change<R: Send + 'static>(
-        &self,
-        change: impl FnMut(&mut Ledger, Millis) -> R + Send + 'static,
-    ) -> Result<R, Problem> {
-        Ok(self.service()?.write(self.caller(), 1, change).await?)
+    pub async fn change<R: Send + 'static>(&self, change: Change<R>) -> Result<R, Problem> {
+        Ok(self.service()?.change(self.caller(), change).await?)
     }
 
     /// Goes on to the page at `path`, which says what was done.

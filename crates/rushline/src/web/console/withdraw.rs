@@ -1,20 +1,21 @@
-//! Cancelling an item: first what would become of its people, and then the deed.
+//! Cancelling an item: first what would become of its people, and then doing it.
 
 use askama::Template;
-use rushline_ledger::{EditError, Id, Ledger, Millis, Withdrawal};
+use rushline_ledger::{EditError, Ledger, Withdrawal};
 
 use super::{
     Page,
-    form::Fields,
     frame::Section,
     items::{ItemRow, stock},
     people::name_of,
     show::link,
     staff::Staff,
 };
-use crate::web::Problem;
+use crate::{
+    service::Change,
+    web::{Fields, Problem},
+};
 
-const LONGEST_REASON: usize = 1000;
 const MOST_SHOWN: usize = 200;
 
 #[derive(Template)]
@@ -28,28 +29,9 @@ struct Plan {
     fault: Option<String>,
 }
 
-struct Order {
-    by: Id,
-    item: Id,
-    reason: String,
-    move_to: Option<String>,
-}
-
-impl Order {
-    fn new(staff: &Staff, fields: &Fields) -> Result<Self, Problem> {
-        let reason = fields.text("reason").to_owned();
-        if reason.len() > LONGEST_REASON {
-            return Err(Problem::bad_request(format!(
-                "A reason is at most {LONGEST_REASON} bytes."
-            )));
-        }
-        let move_to = fields.given("move_to").map(String::from);
-        Ok(Self { by: staff.name(), item: fields.id("id")?, reason, move_to })
-    }
-
-    fn carry_out(&self, ledger: &mut Ledger, now: Millis) -> Result<Withdrawal, EditError> {
-        ledger.withdraw(&self.by, &self.item, &self.reason, self.move_to.as_deref(), now)
-    }
+fn change(fields: &Fields) -> Result<Change<Result<Withdrawal, EditError>>, Problem> {
+    Change::cancel_item(&fields.id("id")?, fields.text("reason"), fields.given("move_to"))
+        .map_err(Problem::bad_request)
 }
 
 fn summary(done: &Withdrawal) -> String {
@@ -69,27 +51,23 @@ fn fates(ledger: &Ledger, done: &Withdrawal) -> Vec<(String, String)> {
 }
 
 pub async fn preview(staff: Staff, fields: Fields) -> Page {
-    let order = Order::new(&staff, &fields)?;
+    let (id, by) = (fields.id("id")?, staff.name());
+    let change = fields.given("reason").map(|_| change(&fields)).transpose()?;
     let plan = staff.look(move |ledger, now| {
-        let item = ItemRow::of(ledger.catalogue(), stock(ledger, &order.item)?);
-        let tried = (!order.reason.is_empty()).then(|| order.carry_out(&mut ledger.clone(), now));
+        let item = ItemRow::of(ledger.catalogue(), stock(ledger, &id)?);
+        let tried = change.map(|change| change.apply(&mut ledger.clone(), &by, now));
         let (outcome, fault) = match tried.transpose() {
             Ok(done) => (done.map(|done| (summary(&done), fates(ledger, &done))), None),
             Err(error) => (None, Some(format!("That will not work: {error}."))),
         };
-        let (reason, move_to) = (order.reason, order.move_to.unwrap_or_default());
+        let (reason, move_to) = (fields.text("reason").into(), fields.text("move_to").into());
         Ok(Plan { item, reason, move_to, outcome, fault })
     });
     staff.page(Section::Items, "Cancel an item", &plan.await?)
 }
 
 pub async fn carry_out(staff: Staff, fields: Fields) -> Page {
-    let order = Order::new(&staff, &fields)?;
-    if order.reason.is_empty() {
-        return Err(Problem::bad_request("Cancelling an item needs a reason."));
-    }
-    let item = order.item.clone();
-    let done = staff.change(move |ledger, now| order.carry_out(ledger, now)).await?;
+    let (item, done) = (fields.id("id")?, staff.change(change(&fields)?).await?);
     let done = done.map_err(|error| Problem::bad_request(format!("Not cancelled: {error}.")))?;
     staff.done(&link("item", "id", &item), format!("Cancelled {item}: {}.", summary(&done)))
 }

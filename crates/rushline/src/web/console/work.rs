@@ -1,51 +1,27 @@
 //! Work that is too long for a turn or for the runtime's threads.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use http::StatusCode;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use rushline_gate::{Bulkhead, Permit};
 
 use crate::web::Problem;
 
-const PATIENCE: Duration = Duration::from_secs(20);
-
-/// Lets a few jobs run at once.
-pub struct Lane(Arc<Semaphore>);
-
-/// A place in a lane, given back on drop.
-pub struct Place {
-    _permit: OwnedSemaphorePermit,
+pub fn bulkhead() -> Bulkhead {
+    Bulkhead::new(2).queue(1000).queue_timeout(Duration::from_secs(20))
 }
 
-impl Lane {
-    pub fn new(width: usize) -> Self {
-        Self(Arc::new(Semaphore::new(width)))
-    }
-
-    pub async fn enter(&self) -> Result<Place, Problem> {
-        let permit = tokio::time::timeout(PATIENCE, self.0.clone().acquire_owned()).await;
-        let detail = "The console is busy with other long work. Nothing was changed; try again.";
-        let busy = || Problem::new(StatusCode::SERVICE_UNAVAILABLE, "busy", detail);
-        Ok(Place { _permit: permit.ok().and_then(Result::ok).ok_or_else(busy)? })
-    }
-
-    /// The job keeps its place until it ends, even if the browser leaves.
-    pub async fn run<R: Send + 'static>(
-        &self,
-        job: impl FnOnce() -> R + Send + 'static,
-    ) -> Result<R, Problem> {
-        let place = self.enter().await?;
-        Ok(place.run(job).await?.0)
-    }
+pub async fn enter(bulkhead: &Bulkhead) -> Result<Permit, Problem> {
+    let detail = "The console is busy with other long work. Nothing was changed; try again.";
+    bulkhead.acquire().await.or(Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "busy", detail)))
 }
 
-impl Place {
-    pub async fn run<R: Send + 'static>(
-        self,
-        job: impl FnOnce() -> R + Send + 'static,
-    ) -> Result<(R, Self), Problem> {
-        tokio::task::spawn_blocking(move || (job(), self)).await.map_err(failed)
-    }
+/// The job holds the permit until it ends, even if the browser leaves, and then gives it back.
+pub async fn run<R: Send + 'static>(
+    permit: Permit,
+    job: impl FnOnce() -> R + Send + 'static,
+) -> Result<(R, Permit), Problem> {
+    tokio::task::spawn_blocking(move || (job(), permit)).await.map_err(failed)
 }
 
 pub fn failed(error: impl std::fmt::Display) -> Problem {

@@ -1,6 +1,6 @@
 //! What a person means to apply for. It is kept in their browser, and promises them nothing.
 
-use std::time::Duration;
+use std::{num::NonZeroU32, time::Duration};
 
 use askama::Template;
 use axum::response::IntoResponse;
@@ -10,12 +10,11 @@ use rushline_ledger::{Ask, Code, Credits, Id, Ledger, Millis, WaitlistMode, is_i
 use super::{
     Shown, Trouble, Visit,
     card::{Card, Load, Prospect},
-    fields::Fields,
     locale::Locale,
     waiting,
 };
 use crate::web::{
-    Stamp, see_other,
+    Fields, Stamp, see_other,
     session::{Me, Sessions, SignedCookie},
 };
 
@@ -46,8 +45,12 @@ impl Wish {
                 let own = format!("{all}.{item}");
                 if fields.given(&own).is_some() { own } else { all.to_owned() }
             };
-            let quantity = fields.number::<std::num::NonZeroU32>(&name("quantity"))?;
-            let credits = fields.number::<f64>(&name("credits"))?.map(Credits::try_from);
+            let quantity =
+                fields.parsed::<NonZeroU32>(&name("quantity")).or(Err(Trouble::BadNumber))?;
+            let credits = fields
+                .parsed::<f64>(&name("credits"))
+                .or(Err(Trouble::BadNumber))?
+                .map(Credits::try_from);
             Ok(Self {
                 item: Some(item).filter(|it| is_id(it)).ok_or(Trouble::BadForm)?.into(),
                 quantity: quantity.map(u32::from).filter(|&quantity| quantity > 1),

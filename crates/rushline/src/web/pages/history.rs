@@ -1,14 +1,14 @@
 //! `/history`: what a person asked for, when, and what they were told.
 
 use askama::Template;
-use rushline_journal::Entry;
 use rushline_ledger::{BY_SELF, Cause, Decision, Grant, Outcome, Seq};
 
 use super::{
     Shown, Visit,
-    fields::{Pager, Paging},
     locale::Locale,
+    paging::{Pager, Paging},
 };
+use crate::service::Entry;
 
 const PAGE: usize = 25;
 

@@ -3,12 +3,12 @@
 mod basket;
 mod calendar;
 mod card;
-mod fields;
 mod history;
 mod home;
 mod item;
 mod locale;
 mod order;
+mod paging;
 mod refusals;
 mod search;
 mod timetable;

@@ -8,12 +8,11 @@ use super::{
     Shown, Trouble, Visit,
     basket::{MOST_WISHES, Wish},
     card::{Card, Mine},
-    fields::Fields,
     locale::Locale,
 };
 use crate::{
-    service::{Caller, Command},
-    web::{MADE_FOR, api::vetted, new_key, see_other, session::Me},
+    service::Command,
+    web::{Fields, MADE_FOR, new_key, see_other, session::Me},
 };
 
 const ACTIONS: [(Action, &str); 3] =
@@ -41,12 +40,11 @@ pub async fn send(mut visit: Visit, action: Action) -> Shown {
     if fields.given("key").is_none() {
         fields.0.push(("key".into(), new_key()));
     }
-    let asks = asks(&visit.me, action, &fields)?;
-    let shown = fields.given("shown").map(str::parse).transpose().map_err(|()| Trouble::BadForm)?;
-    let commands = asks.iter().map(|ask| Command::from_form(ask.clone(), shown)).collect();
-    let answers = visit.app.service.run_all(&visit.me.caller, commands).await?;
+    let commands = commands(&visit.me, action, &fields)?;
+    let answers = visit.app.service.run_all(&visit.me.caller, commands.clone()).await?;
 
-    let met = asks.iter().zip(&answers).filter(|(_, answer)| answer.result.is_ok());
+    let met =
+        commands.iter().map(Command::ask).zip(&answers).filter(|(_, answer)| answer.result.is_ok());
     let met = met.flat_map(|(ask, _)| &ask.items).filter(|_| action == Action::Apply);
     let removed = met.filter(|item| visit.basket.remove(item)).count();
     let cookie = (removed > 0).then(|| visit.basket_cookie());
@@ -59,16 +57,18 @@ pub async fn send(mut visit: Visit, action: Action) -> Shown {
 /// What a page's address says was just asked.
 pub fn recalled(me: &Me, fields: &Fields) -> Vec<Ask> {
     let action = ACTIONS.iter().find(|it| it.1 == fields.text("did"));
-    action.and_then(|it| asks(me, it.0, fields).ok()).unwrap_or_default()
+    let commands = action.and_then(|it| commands(me, it.0, fields).ok()).unwrap_or_default();
+    commands.iter().map(Command::ask).cloned().collect()
 }
 
 /// Each item stands or falls by itself, in order, unless they were asked for together or in a swap.
-fn asks(me: &Me, action: Action, fields: &Fields) -> Result<Vec<Ask>, Trouble> {
+fn commands(me: &Me, action: Action, fields: &Fields) -> Result<Vec<Command>, Trouble> {
     let (wishes, drop): (_, Ids) =
         (Wish::all_in(fields)?, fields.all("drop").map(Id::from).collect());
     if wishes.is_empty() || wishes.len() > MOST_WISHES {
         return Err(Trouble::BadForm);
     }
+    let shown = fields.parsed("shown").map_err(|()| Trouble::BadForm)?;
     let is_one = fields.is_on("together") || !drop.is_empty();
     let ask = |wishes: &[Wish]| {
         let (quantity, credits) = wishes.first().map(Wish::terms).unwrap_or_default();
@@ -78,17 +78,14 @@ fn asks(me: &Me, action: Action, fields: &Fields) -> Result<Vec<Ask>, Trouble> {
         let items = wishes.iter().map(|wish| wish.item.clone());
         let ask = Ask::new(action, &me.caller.name, &me.id, items);
         let waitlist = fields.is_on("waitlist") && wishes.len() == 1;
-        keyed(&me.caller, Ask { drop: drop.clone(), waitlist, quantity, credits, ..ask }, fields)
+        let ask = Ask { drop: drop.clone(), waitlist, quantity, credits, ..ask }.keyed(b"");
+        // A page has one key and many buttons, and after Back any of them may be pressed. So the
+        // ledger's key is the page's together with what was asked.
+        let asked = ask.key.map(|key| key.request).unwrap_or_default();
+        let key = [&asked, fields.text("key").as_bytes()].concat();
+        Ok(Command::decide(&me.caller, ask, Some(&key))?.if_still(shown))
     };
     wishes.chunks(if is_one { wishes.len() } else { 1 }).map(ask).collect()
-}
-
-/// A page has one key and many buttons, and after Back any of them may be pressed. So the ledger's
-/// key is the page's together with what was asked.
-fn keyed(caller: &Caller, ask: Ask, fields: &Fields) -> Result<Ask, Trouble> {
-    let ask = vetted(caller, ask, None).map_err(|_| Trouble::BadForm)?.keyed(b"");
-    let asked = ask.key.map(|key| key.request).unwrap_or_default();
-    Ok(ask.keyed(&[&asked, fields.text("key").as_bytes()].concat()))
 }
 
 impl Receipt {

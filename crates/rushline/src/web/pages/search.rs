@@ -6,7 +6,6 @@ use askama::Template;
 use axum::{Json, response::IntoResponse};
 use http::{StatusCode, header};
 use jiff::civil::Weekday;
-use rushline_journal::clock;
 use rushline_ledger::{Id, Millis};
 use serde::Serialize;
 
@@ -14,12 +13,15 @@ use super::{
     Shown, Visit,
     basket::Basket,
     card::{Badge, Card, Prospect, Seats, earliest_date},
-    fields::{Fields, Pager, Paging},
     locale::Locale,
+    paging::{Pager, Paging},
 };
 use crate::{
-    service::search::{Index, Search},
-    web::Stamp,
+    service::{
+        clock,
+        search::{Index, Search},
+    },
+    web::{Fields, Stamp},
 };
 
 const PAGE: usize = 20;

@@ -9,15 +9,14 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{StatusCode, Uri, header};
-use rushline_journal::Unavailable;
 use rushline_ledger::Outcome;
 use rushline_words::Words;
 
-use super::{PHRASES, fields::Fields};
+use super::PHRASES;
 use crate::{
-    service::ServiceError,
+    service::{ServiceError, Unavailable},
     web::{
-        Frame, Page, Problem, see_other,
+        Fields, Frame, Page, Problem, see_other,
         session::{Denied, SignedInAs},
     },
 };
@@ -156,7 +155,9 @@ impl From<ServiceError> for Trouble {
     fn from(error: ServiceError) -> Self {
         match error {
             ServiceError::Unauthenticated => Self::SignedOut,
-            ServiceError::Forbidden(_) => Self::BadForm,
+            ServiceError::Forbidden(_) | ServiceError::Invalid(_) | ServiceError::NoRoom => {
+                Self::BadForm
+            }
             ServiceError::Changed { shown, now_has } => {
                 let has_seat = now_has.is_some_and(|it| it.state != Outcome::Waitlisted);
                 let came_through = shown.state == Outcome::Waitlisted && has_seat;

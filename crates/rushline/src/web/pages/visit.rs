@@ -10,8 +10,11 @@ use axum::{
 use http::request::Parts;
 use rushline_ledger::{Ledger, Millis, Person, Rules};
 
-use super::{Handler, Trouble, basket::Basket, fields::Fields, locale::Locale};
-use crate::web::{App, Frame, MADE_FOR, Page, Stamp, session::Me};
+use super::{Handler, Trouble, basket::Basket, locale::Locale};
+use crate::web::{App, Fields, Frame, MADE_FOR, Page, Stamp, session::Me};
+
+/// Several times the largest basket, and short enough to come back in an address.
+const LARGEST_FORM: usize = 24 << 10;
 
 pub struct Visit {
     pub app: App,
@@ -63,10 +66,14 @@ impl Visit {
             me.iter().flatten().next().map(|me| app.sessions.signed_in_as(me, frame.language));
         let shown = async {
             // Read before refusing, so that the form can be offered again.
-            let fields = Arc::new(Fields::read(&request, body, app.body_timeout).await?);
+            let fields = Arc::new(
+                Fields::read(&request, body, LARGEST_FORM, app.body_timeout)
+                    .await
+                    .map_err(|_| Trouble::BadForm)?,
+            );
             unsent.iter_mut().for_each(|form| form.1 = fields.clone());
             let me = me?.ok_or(Trouble::SignedOut)?;
-            let made_for = fields.given(MADE_FOR);
+            let made_for = fields.exact(MADE_FOR);
             if let Some(refusal) = app.sessions.if_made_for_another(made_for, &me, &frame) {
                 return Ok(refusal);
             }

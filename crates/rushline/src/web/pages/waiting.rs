@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use crate::service::clock;
 use askama::Template;
 use axum::{
     extract::{Request, State},
@@ -10,7 +11,6 @@ use axum::{
 };
 use http::request::Parts;
 use rushline_gate::room::{Admission, Arrival, Aside};
-use rushline_journal::clock;
 use rushline_words::Language;
 
 use super::{

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use crate::service::clock;
 use cookie::Cookie;
 use http::{HeaderValue, header, request::Parts};
-use rushline_journal::clock;
 use rushline_ledger::Span;
 use serde::{Serialize, de::DeserializeOwned};
 

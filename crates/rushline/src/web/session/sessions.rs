@@ -2,17 +2,13 @@
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
+use crate::service::clock;
 use http::{HeaderName, HeaderValue, request::Parts};
 use ipnet::IpNet;
-use rushline_journal::clock;
-use rushline_ledger::{Id, Ledger, Session, is_id};
+use rushline_ledger::{Id, Session, is_id};
 
 use super::{Denied, Me, RateLimiter, SignedCookie, origin::same_origin_or};
-use crate::{
-    config::Config,
-    net::Peer,
-    service::{Signer, link_path},
-};
+use crate::{config::Config, net::Peer, service::Signer};
 
 const SESSION: SignedCookie = SignedCookie::public("rushline_session");
 const LONGEST_NAME: usize = 120;
@@ -50,11 +46,6 @@ impl Sessions {
 
     pub fn signer(&self) -> &Signer {
         &self.0.signer
-    }
-
-    /// The path of someone's personal link.
-    pub fn link_path(&self, ledger: &Ledger, person: &str) -> String {
-        link_path(self.signer(), ledger, person)
     }
 
     /// A proxy that names people also has to sign them out.

@@ -4,6 +4,7 @@
 
 use std::net::IpAddr;
 
+use crate::service::clock;
 use anyhow::Context;
 use askama::Template;
 use axum::{
@@ -13,20 +14,21 @@ use axum::{
 use http::{StatusCode, request::Parts};
 use lettre::Address;
 use rushline_gate::Bulkhead;
-use rushline_journal::clock;
-use rushline_ledger::{BY_SELF, Edit, Id, Ledger, Millis, Person, Seq, is_id};
+use rushline_ledger::{Id, is_id};
 use rushline_words::Words;
-use serde::{Deserialize, Serialize};
 
 use super::{
-    routes::{field, next, query, read_form},
+    routes::next,
     trouble::{PHRASES, Trouble, frame},
     ways::SignInState,
 };
 use crate::{
     config::Config,
-    service::notices::{Letter, Mailer, Undelivered},
-    web::{Frame, Message, Page, session::RateLimiter},
+    service::{
+        Credential, MailedLink, SignInError,
+        notices::{Letter, Mailer, Undelivered},
+    },
+    web::{Fields, Frame, Message, Page, session::RateLimiter},
 };
 
 const PURPOSE: &str = "mailed link";
@@ -42,16 +44,6 @@ pub struct Post {
     by_network: RateLimiter,
     /// Following a link can mean looking at every person.
     follows: RateLimiter,
-}
-
-/// What a mailed link holds.
-#[derive(Clone, Serialize, Deserialize)]
-struct Claim {
-    address: Id,
-    name: String,
-    next: String,
-    /// The journal's end when it was sent. A revocation or a sign-out after that ends it.
-    seq: Seq,
 }
 
 #[derive(Template)]
@@ -84,8 +76,8 @@ pub async fn ask(state: &SignInState, request: &Parts, form: Body) -> Result<Res
     let post = state.ways.post.as_ref().ok_or(Trouble::NotOffered)?;
     let sessions = &state.app.sessions;
     sessions.same_origin(request).map_err(|_| Trouble::OtherSite)?;
-    let form = read_form(state, form).await.ok_or(Trouble::BadAddress)?;
-    let address = field(&form, "email").unwrap_or_default().trim().to_ascii_lowercase();
+    let form = state.form(request, form).await.map_err(|_| Trouble::BadAddress)?;
+    let address = form.text("email").to_ascii_lowercase();
     let to = mailbox(&address).ok_or(Trouble::BadAddress)?;
     let now = clock::now();
     // A tag after a plus sign leads to the same mailbox.
@@ -96,11 +88,9 @@ pub async fn ask(state: &SignInState, request: &Parts, form: Body) -> Result<Res
         return Err(Trouble::TooManyMails);
     }
 
-    let name = field(&form, "name").unwrap_or_default();
-    let name = name.trim().chars().filter(|it| !it.is_control()).take(LONGEST_NAME).collect();
-    let seq = state.app.service.journal().read(|ledger, _| ledger.seq()).await?;
-    let claim = Claim { address: address.as_str().into(), name, next: next(&form), seq };
-    let token = sessions.signer().sign(PURPOSE, &claim, now.plus(LINK_LASTS_MS));
+    let name = form.text("name").chars().filter(|it| !it.is_control()).take(LONGEST_NAME).collect();
+    let link = state.app.service.mailed_link(address.as_str().into(), name, next(&form)).await?;
+    let token = sessions.signer().sign(PURPOSE, &link, now.plus(LINK_LASTS_MS));
     let frame = frame(request);
     let (t, link) = (PHRASES.open(frame.language), format!("{}/sign-in/mail/{token}", post.site));
     // Nothing that the asker wrote is shown in it, so it is of no use for spam.
@@ -128,24 +118,18 @@ pub async fn follow(
     request: &Parts,
 ) -> Result<Response, Trouble> {
     let post = state.ways.post.as_ref().ok_or(Trouble::NotOffered)?;
-    let (now, journal) = (clock::now(), state.app.service.journal());
-    let claim = state.app.sessions.signer().verify::<Claim>(PURPOSE, token, now);
-    let claim = claim.ok_or(Trouble::DeadLink)?;
-    if !post.follows.allows(&claim.address, now) {
-        return Err(Trouble::Busy);
+    let now = clock::now();
+    let link = state.app.sessions.signer().verify::<MailedLink>(PURPOSE, token, now);
+    let link = link.ok_or(SignInError::DeadLink)?;
+    if !post.follows.allows(&link.address, now) {
+        return Err(SignInError::Busy.into());
     }
-    let (ledger, claimed) = (journal.read(|ledger, _| ledger.clone()).await?, claim.clone());
-    let people = tokio::task::spawn_blocking(move || people_of(&ledger, &claimed)).await;
-    let mut people = people.map_err(|_| Trouble::Busy)??;
-    let chosen = field(query(request), "person");
-    if people.iter().any(|(id, _)| chosen.as_deref() == Some(id)) {
-        people.retain(|(id, _)| chosen.as_deref() == Some(id));
+    let mut people = state.app.service.people_of(&link).await?;
+    let query = Fields::of_query(request);
+    if let Some(chosen) = people.iter().position(|(id, _)| query.exact("person") == Some(id)) {
+        people = vec![people.swap_remove(chosen)];
     }
     let person = match &people[..] {
-        [] => {
-            let claim = claim.clone();
-            journal.write(1, move |ledger, now| sign_up(ledger, &claim, now)).await??
-        }
         [(only, _)] => only.clone(),
         // A parent, say, whose children all have the one address.
         _ => {
@@ -154,39 +138,7 @@ pub async fn follow(
             return Ok(Page(Choose { frame, t, people }).into_response());
         }
     };
-    state.let_in(person, move |revoked_at| revoked_at <= claim.seq, &claim.next, request).await
-}
-
-/// The id and name of everyone at a link's address. When any of them signs out, the link ends for
-/// all, or the next person at that computer could choose another.
-fn people_of(ledger: &Ledger, claim: &Claim) -> Result<Vec<(Id, String)>, Trouble> {
-    let people = ledger.accounts().map(|(id, account)| (id, account.person()));
-    let theirs = people.filter(|(_, it)| it.email.trim().eq_ignore_ascii_case(&claim.address));
-    let theirs: Vec<_> = theirs.map(|(id, person)| (id.clone(), person.name.clone())).collect();
-    let has_signed_out = |id: &Id| ledger.last_sign_out(id) > claim.seq;
-    if has_signed_out(&claim.address) || theirs.iter().any(|(id, _)| has_signed_out(id)) {
-        return Err(Trouble::DeadLink);
-    }
-    Ok(theirs)
-}
-
-/// Gives the address a record, with the address as its id.
-fn sign_up(ledger: &mut Ledger, claim: &Claim, now: Millis) -> Result<Id, Trouble> {
-    let id = claim.address.clone();
-    if ledger.link_generation(&id) > claim.seq {
-        return Err(Trouble::DeadLink);
-    }
-    let record = match ledger.account(&id).record.as_deref() {
-        Some(known) if known.email.is_empty() || known.email == id => known.clone(),
-        // A record would put them on the list. Without one, they get in only to seats that they have.
-        None if ledger.admits_only_listed() => return Ok(id),
-        None => Person { name: claim.name.clone(), ..Person::new(id.clone()) },
-        // Staff have given this id another address.
-        Some(_) => return Err(Trouble::NotListed(id)),
-    };
-    let people = vec![Person { email: id.to_string(), ..record }.into()];
-    ledger.edit(BY_SELF, &Edit { people, ..Edit::default() }, now).map_err(|_| Trouble::Busy)?;
-    Ok(id)
+    state.let_in(person, &link.next.clone(), Credential::Mailed(link), request).await
 }
 
 /// Only the everyday form: no quoted name, no routing and no bare host.

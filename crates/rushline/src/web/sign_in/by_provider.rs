@@ -5,13 +5,9 @@ use std::time::Duration;
 use axum::response::{IntoResponse, Redirect, Response};
 use http::{HeaderValue, header, request::Parts};
 
-use super::{
-    provider::Trip,
-    routes::{field, next, query},
-    trouble::Trouble,
-    ways::SignInState,
-};
-use crate::web::{self, session::SignedCookie};
+use super::{provider::Trip, routes::next, trouble::Trouble, ways::SignInState};
+use crate::service::Credential;
+use crate::web::{self, Fields, session::SignedCookie};
 
 pub const CALLBACK: &str = "/sign-in/callback";
 
@@ -24,7 +20,12 @@ pub async fn leave(state: &SignInState, request: &Parts) -> Result<Response, Tro
     let provider = state.ways.provider.as_ref().ok_or(Trouble::NotOffered)?;
     let sessions = &state.app.sessions;
     let (url, trip) = provider.start().await?;
-    let cookie = sessions.set_cookie(&TRIP, &(trip, next(query(request))), LONGEST_TRIP, request);
+    let cookie = sessions.set_cookie(
+        &TRIP,
+        &(trip, next(&Fields::of_query(request))),
+        LONGEST_TRIP,
+        request,
+    );
     let no_store = HeaderValue::from_static("no-store");
     let headers = [(header::SET_COOKIE, cookie), (header::CACHE_CONTROL, no_store)];
     Ok((headers, Redirect::to(url.as_str())).into_response())
@@ -32,7 +33,8 @@ pub async fn leave(state: &SignInState, request: &Parts) -> Result<Response, Tro
 
 pub async fn come_back(state: &SignInState, request: &Parts) -> Result<Response, Trouble> {
     let provider = state.ways.provider.as_ref().ok_or(Trouble::NotOffered)?;
-    let (sessions, said) = (&state.app.sessions, |name| field(query(request), name));
+    let (sessions, query) = (&state.app.sessions, Fields::of_query(request));
+    let said = |name| query.exact(name).map(String::from);
     let trip = sessions.cookie::<(Trip, String)>(&TRIP, request);
     let Some((trip, next)) = trip.filter(|(trip, _)| said("state").as_ref() == Some(&trip.state))
     else {
@@ -45,7 +47,7 @@ pub async fn come_back(state: &SignInState, request: &Parts) -> Result<Response,
         return Err(Trouble::Interrupted);
     };
     let person = provider.finish(code, trip).await?;
-    let mut response = state.let_in(person, |_| true, &next, request).await?;
+    let mut response = state.let_in(person, &next, Credential::Provider, request).await?;
     response.headers_mut().append(header::SET_COOKIE, sessions.clear_cookie(&TRIP, request));
     Ok(response)
 }

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::{
     Router,
-    body::{Body, Bytes, to_bytes},
+    body::Body,
     extract::{Path, State},
     response::{IntoResponse, Response},
     routing::{get, post},
@@ -13,18 +13,17 @@ use rushline_words::Words;
 
 use super::{
     by_mail, by_provider, sign_out,
-    trouble::{PHRASES, Trouble, shown},
+    trouble::{PHRASES, shown},
     ways::{SignInState, Ways},
 };
 use crate::{
     config::Config,
-    service::read_link,
-    web::{self, App, Frame, Page},
+    service::{Credential, SignInError, read_link},
+    web::{self, App, Fields, Frame, Page},
 };
 
 /// It has to fit in a cookie, and in a link in a mail.
 const LONGEST_NEXT: usize = 500;
-const LARGEST_FORM: usize = 8 << 10;
 
 #[derive(Template)]
 #[template(path = "web/sign_in/sign_in.html")]
@@ -52,28 +51,15 @@ pub fn is_sign_in(path: &str) -> bool {
     matches!(path, "/sign-in" | "/sign-out") || path.starts_with("/sign-in/")
 }
 
-/// A field of a query or a form.
-pub(super) fn field(fields: &[u8], name: &str) -> Option<String> {
-    form_urlencoded::parse(fields).find(|(field, _)| field == name).map(|(_, value)| value.into())
-}
-
-pub(super) async fn read_form(state: &SignInState, form: Body) -> Option<Bytes> {
-    tokio::time::timeout(state.app.body_timeout, to_bytes(form, LARGEST_FORM)).await.ok()?.ok()
-}
-
-pub(super) fn query(request: &Parts) -> &[u8] {
-    request.uri.query().unwrap_or_default().as_bytes()
-}
-
 /// The page of this site to go on to.
-pub(super) fn next(fields: &[u8]) -> String {
+pub(super) fn next(fields: &Fields) -> String {
     let next =
-        field(fields, "next").filter(|it| it.len() <= LONGEST_NEXT && !it.starts_with("/sign-"));
-    web::local_path(&next.unwrap_or_default()).into()
+        fields.given("next").filter(|it| it.len() <= LONGEST_NEXT && !it.starts_with("/sign-"));
+    web::local_path(next.unwrap_or_default()).into()
 }
 
 async fn sign_in(State(state): State<SignInState>, request: Parts) -> Response {
-    let (next, frame) = (next(query(&request)), Frame::of(&request));
+    let (next, frame) = (next(&Fields::of_query(&request)), Frame::of(&request));
     if let Some(me) = state.app.sessions.who(&request)
         && state.app.service.confirm(&me.caller).await.is_ok()
     {
@@ -89,10 +75,10 @@ async fn by_link(
     request: Parts,
 ) -> Response {
     let Some((person, generation)) = read_link(state.app.sessions.signer(), &token) else {
-        return shown(Err(Trouble::DeadLink), &request);
+        return shown(Err(SignInError::DeadLink.into()), &request);
     };
-    let is_current = move |current| current == generation;
-    shown(state.let_in(person, is_current, &next(query(&request)), &request).await, &request)
+    let (next, link) = (next(&Fields::of_query(&request)), Credential::PersonalLink { generation });
+    shown(state.let_in(person, &next, link, &request).await, &request)
 }
 
 async fn leave(State(state): State<SignInState>, request: Parts) -> Response {

@@ -8,7 +8,6 @@ use axum::{
 use http::{header, request::Parts};
 
 use super::{
-    routes::{field, read_form},
     trouble::{Trouble, shown},
     ways::SignInState,
 };
@@ -24,9 +23,9 @@ pub(super) async fn send(State(state): State<SignInState>, request: Parts, form:
     }
     let mut next = Ok(web::see_other("/sign-in"));
     if let Some(me) = sessions.who(&request) {
-        let made_for = read_form(&state, form).await.and_then(|form| field(&form, MADE_FOR));
+        let form = state.form(&request, form).await.unwrap_or_default();
         let frame = Frame::of(&request);
-        if let Some(refusal) = sessions.if_made_for_another(made_for.as_deref(), &me, &frame) {
+        if let Some(refusal) = sessions.if_made_for_another(form.exact(MADE_FOR), &me, &frame) {
             return refusal;
         }
         // A double click drops the first request, and the second finds the session ended.

@@ -1,9 +1,8 @@
 //! Why signing in did not work, as a page.
 
+use crate::service::SignInError::{self, Busy, DeadLink, NotListed, TooOften};
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header, request::Parts};
-use rushline_journal::Unavailable;
-use rushline_ledger::Id;
 use rushline_words::Phrasebook;
 
 use crate::web::{Frame, Message};
@@ -13,17 +12,14 @@ pub static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include
 #[derive(Debug)]
 pub enum Trouble {
     NotOffered,
-    DeadLink,
-    NotListed(Id),
+    Refused(SignInError),
     OtherSite,
     /// The browser came back from the provider without what it left with, or was refused there.
     Interrupted,
     ProviderDown,
     BadAddress,
     TooManyMails,
-    TooOften,
     MailDown,
-    Busy,
     /// The browser is signed out, but the store did not hear of it.
     HalfSignedOut,
 }
@@ -37,21 +33,21 @@ impl Trouble {
     fn page(&self, request: &Parts) -> Response {
         let (status, id) = match self {
             Self::NotOffered => (StatusCode::NOT_FOUND, "not-offered"),
-            Self::DeadLink => (StatusCode::UNAUTHORIZED, "dead-link"),
-            Self::NotListed(_) => (StatusCode::FORBIDDEN, "not-listed"),
+            Self::Refused(DeadLink) => (StatusCode::UNAUTHORIZED, "dead-link"),
+            Self::Refused(NotListed(_)) => (StatusCode::FORBIDDEN, "not-listed"),
             Self::OtherSite => (StatusCode::FORBIDDEN, "other-site"),
             Self::Interrupted => (StatusCode::UNAUTHORIZED, "interrupted"),
             Self::ProviderDown => (StatusCode::BAD_GATEWAY, "provider-down"),
             Self::BadAddress => (StatusCode::BAD_REQUEST, "bad-address"),
             Self::TooManyMails => (StatusCode::TOO_MANY_REQUESTS, "too-many-mails"),
-            Self::TooOften => (StatusCode::TOO_MANY_REQUESTS, "too-often"),
+            Self::Refused(TooOften) => (StatusCode::TOO_MANY_REQUESTS, "too-often"),
             Self::MailDown => (StatusCode::SERVICE_UNAVAILABLE, "mail-down"),
-            Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
+            Self::Refused(Busy) => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
             Self::HalfSignedOut => (StatusCode::SERVICE_UNAVAILABLE, "half-signed-out"),
         };
         let frame = frame(request);
         let words = PHRASES.open(frame.language);
-        let who = if let Self::NotListed(who) = self { who.as_str() } else { "" };
+        let who = if let Self::Refused(NotListed(who)) = self { who.as_str() } else { "" };
         let (title, text) = (words.say(&format!("{id}-title")), words.fill(id).with("who", who));
         let page = Message::new(frame, status, title, text).link("/sign-in", words.say("back"));
         let mut response = page.into_response();
@@ -72,9 +68,9 @@ pub fn frame(request: &Parts) -> Frame {
     Frame { here: "/sign-in".into(), ..Frame::of(request) }
 }
 
-impl From<Unavailable> for Trouble {
-    fn from(_: Unavailable) -> Self {
-        Self::Busy
+impl From<SignInError> for Trouble {
+    fn from(error: SignInError) -> Self {
+        Self::Refused(error)
     }
 }
 

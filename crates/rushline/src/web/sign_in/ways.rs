@@ -3,15 +3,21 @@
 use std::sync::Arc;
 
 use anyhow::ensure;
-use axum::response::{IntoResponse, Response};
+use axum::{
+    body::Body,
+    response::{IntoResponse, Response},
+};
 use http::{header, request::Parts};
-use rushline_ledger::{Id, Ledger, Seq};
+use rushline_ledger::Id;
 
 use super::{by_mail::Post, provider::Provider, trouble::Trouble};
 use crate::{
-    config::{Config, Findings},
-    web::{self, App},
+    config::{Config, Findings, SignIn},
+    service::Credential,
+    web::{self, App, Fields, FormError},
 };
+
+const LARGEST_FORM: usize = 8 << 10;
 
 pub struct Ways {
     pub provider: Option<Provider>,
@@ -45,28 +51,20 @@ impl Ways {
 }
 
 impl SignInState {
-    /// Starts a session for someone who has shown who they are, if `is_current` accepts the
-    /// generation of their links.
+    pub async fn form(&self, request: &Parts, body: Body) -> Result<Fields, FormError> {
+        Fields::read(request, body, LARGEST_FORM, self.app.body_timeout).await
+    }
+
+    /// Starts a session for someone who has shown who they are.
     pub async fn let_in(
         &self,
         person: Id,
-        is_current: impl FnOnce(Seq) -> bool + Send + 'static,
         next: &str,
+        credential: Credential,
         request: &Parts,
     ) -> Result<Response, Trouble> {
-        let id = person.clone();
-        let look = move |ledger: &Ledger, now| {
-            if !is_current(ledger.link_generation(&id)) {
-                return Err(Trouble::DeadLink);
-            }
-            let account = ledger.known_account(&id).map_err(|_| Trouble::NotListed(id.clone()))?;
-            // Signing out is never refused, so this is what bounds its entries.
-            if ledger.allowance_spent_until(&id, now).is_some() {
-                return Err(Trouble::TooOften);
-            }
-            Ok((account.person().name.clone(), ledger.new_session(&id, rand::random())))
-        };
-        let (name, session) = self.app.service.journal().read(look).await??;
+        let earlier = self.app.sessions.who(request).map(|me| me.caller);
+        let (name, session) = self.app.service.sign_in(person.clone(), credential, earlier).await?;
         let cookie = self.app.sessions.start(&person, &name, session, request);
         Ok(([(header::SET_COOKIE, cookie)], web::see_other(next)).into_response())
     }
@@ -75,7 +73,7 @@ impl SignInState {
 pub fn check(config: &Config, findings: &mut Findings) -> anyhow::Result<()> {
     let Ways { provider, post } = Ways::new(config)?;
     if config.origin.is_some() {
-        if config.sign_in != crate::config::SignIn::default() {
+        if config.sign_in != SignIn::default() {
             findings.warnings.push("with an `[origin]`, there are no pages to sign in to".into());
         }
         return Ok(());

@@ -11,19 +11,19 @@ pub use self::charts::line_chart;
 use self::seats::Seats;
 use super::{
     Page,
-    form::Fields,
     frame::Section,
     links::Site,
     remedies,
     sampler::{KEPT_SECONDS, Sample},
     show,
     staff::Staff,
+    work,
 };
 use crate::{
     config::{Findings, gate::Mode},
     proxy::RouteReport,
     service::{checks, room::Report},
-    web::{self, Problem, chart::Chart},
+    web::{self, Fields, Problem, chart::Chart},
 };
 
 const SPANS: [(usize, &str); 3] = [(120, "2 min"), (900, "15 min"), (KEPT_SECONDS, "1 hour")];
@@ -73,7 +73,8 @@ impl Live {
                 (ledger.catalogue().clone(), ledger.rules().clone(), now)
             });
             let (catalogue, rules, now) = read.await?;
-            console.brief.run(move || Seats::of(&catalogue, &rules, now)).await
+            let permit = work::enter(&console.brief).await?;
+            work::run(permit, move || Seats::of(&catalogue, &rules, now)).await.map(|done| done.0)
         };
         let (seats, trouble) = match seats.await {
             Ok(seats) => (seats, None),

@@ -4,7 +4,7 @@ use rushline_sheets::values::{print_list, read_list};
 use toml::{Table, Value};
 
 use super::text::{list, present};
-use crate::web::console::form::Fields;
+use crate::web::Fields;
 
 const KEYS: [&str; 9] = [
     "time_zone",

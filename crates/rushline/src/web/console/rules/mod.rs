@@ -5,17 +5,14 @@ mod text;
 
 use askama::Template;
 use rushline_ledger::{Role, Rules};
-use rushline_sheets::{Errors, Fault, Import};
+use rushline_sheets::{Errors, Import};
 
 use self::form::Controls;
-use super::{
-    Page,
-    form::{Fields, fingerprint},
-    frame::Section,
-    show,
-    staff::Staff,
+use super::{Page, form::fingerprint, frame::Section, show, staff::Staff, work};
+use crate::{
+    service::Change,
+    web::{Fields, Problem},
 };
-use crate::web::Problem;
 
 const FILE: &str = "rules.toml";
 
@@ -108,24 +105,16 @@ async fn save(
     text: String,
     fields: &Fields,
 ) -> Result<Result<String, Errors>, Problem> {
-    let import = match staff.console.brief.run(move || Import::rules(FILE, text.as_bytes())).await?
-    {
+    let permit = work::enter(&staff.console.brief).await?;
+    let import = match work::run(permit, move || Import::rules(FILE, text.as_bytes())).await?.0 {
         Ok(import) => import,
         Err(errors) => return Ok(Err(errors)),
     };
-    let (by, base) = (staff.name(), fields.text("base").to_owned());
-    let saved = staff.change(move |ledger, now| {
-        // Someone who saved the very same rules is in no conflict.
-        if fingerprint(ledger.rules()) != base
-            && !import.apply(&mut ledger.clone(), &by, now).is_ok_and(|it| it.changed == 0)
-        {
-            let conflict = "Someone changed the rules after you opened this page. \
-                            Save again to replace theirs with yours.";
-            return Err(Fault::new(conflict).into());
-        }
-        let report = import.apply(ledger, &by, now)?;
+    let base = fields.text("base").to_owned();
+    let saved =
+        staff.change(Change::rules(import, move |rules| fingerprint(rules) == base)).await?;
+    Ok(saved.map(|report| {
         let notes = report.notes.iter().map(|note| format!(" Note that {note}."));
-        Ok(format!("The rules are saved, and in effect.{}", notes.collect::<String>()))
-    });
-    saved.await
+        format!("The rules are saved, and in effect.{}", notes.collect::<String>())
+    }))
 }

@@ -5,11 +5,8 @@ use rushline_ledger::Code;
 use rushline_sheets::{DateOrder, Field, Kind, Options, Preview};
 
 use crate::web::{
-    Problem,
-    console::{
-        form::{Fields, fingerprint},
-        show,
-    },
+    Fields, Problem,
+    console::{form::fingerprint, show},
 };
 
 /// The meaning of a column that is shown and exported but decides nothing.

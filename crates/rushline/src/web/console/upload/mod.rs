@@ -22,14 +22,17 @@ use self::{
 };
 use super::{
     Page,
-    form::{Fields, fingerprint, too_slow},
+    form::fingerprint,
     frame::Section,
     remedies,
     session::new_secret,
     show::{self, link},
     staff::Staff,
 };
-use crate::web::Problem;
+use crate::{
+    service::Change,
+    web::{Fields, FormError, Problem},
+};
 
 /// The file, and the rest of its form.
 pub const LARGEST_BODY: usize = LARGEST_FILE + (64 << 10);
@@ -88,10 +91,10 @@ pub async fn start(staff: Staff, fields: Fields) -> Page {
 }
 
 pub async fn receive(staff: Staff, request: Request) -> Page {
-    let _place = staff.console.long.enter().await?;
+    let _permit = super::work::enter(&staff.console.long).await?;
     let (kind, name, bytes) = tokio::time::timeout(UPLOAD_TIMEOUT, read_form(request))
         .await
-        .map_err(|_| too_slow())??;
+        .map_err(|_| FormError::TooSlow)??;
     let (id, arrived) = (new_secret(), Instant::now());
     let next = link("upload/review", "file", &id);
     staff.console.uploads.put(Upload { id, owner: staff.name(), kind, name, bytes, arrived });
@@ -238,8 +241,7 @@ pub async fn import(staff: Staff, fields: Fields) -> Page {
     let Some(import) = import.filter(|_| is_approved) else {
         return staff.page(Section::Upload, "Check the upload", &review);
     };
-    let by = staff.name();
-    match staff.change(move |ledger, now| import.apply(ledger, &by, now)).await? {
+    match staff.change(Change::import(import)).await? {
         Ok(Report { counted, added, changed, unchanged, skipped, .. }) => {
             let [added, changed, unchanged] = [added, changed, unchanged].map(show::count);
             let left_out = match skipped.len() {
