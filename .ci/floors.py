@@ -88,7 +88,8 @@ def faults() -> Iterator[str]:
         (*module_of(file), path[-1]): path
         for file, paths in found.items()
         for path, is_public in paths
-        if is_public
+        # A function can have the name of its module.
+        if is_public and path[-2:-1] != path[-1:]
     }
     uses: defaultdict[str, set[str]] = defaultdict(set)
     for file, paths in found.items():

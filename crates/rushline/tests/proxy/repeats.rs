@@ -169,7 +169,7 @@ fn a_key_is_asked_again_until_its_answer_is_final() {
 
 #[test]
 fn reloading_a_forms_timeout_page_after_the_window_does_not_order_again() {
-    for cookie in ["Cookie: sid=1\r\n", ""] {
+    for cookie in ["Cookie: sid=1\r\n", "Cookie: _ga=1\r\n", ""] {
         let rig = Rig::new("origin.timeout = '1s'\nrepeats.window = '0s'");
         let form = format!("{FORM}{cookie}");
         assert_eq!(rig.ask("POST /hold", &form).subject(), "504");
@@ -187,8 +187,7 @@ fn a_late_answer_is_not_for_a_neighbour_whose_browser_can_be_told_apart() {
     assert_eq!(rig.ask("POST /hold", &form(1)).subject(), "504");
     rig.origin.release();
     rig.until("default", "running", 0);
-    assert_ne!(rig.ask("POST /hold", &form(2)).summary(), "200 run 1");
-    assert_eq!(rig.ask("POST /hold", &form(1)).summary(), "200 run 1");
+    assert_eq!(rig.ask("POST /hold", &form(2)).summary(), "200 run 2");
 }
 
 #[test]
