@@ -28,17 +28,17 @@ pub enum Remedy {
 /// A sentence that may name a remedy. It displays with the words of the command line.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Message {
-    before: String,
+    before: Box<str>,
     remedy: Option<Remedy>,
-    after: String,
+    after: Box<str>,
 }
 
 impl Remedy {
-    pub fn between(self, before: impl Into<String>, after: impl Into<String>) -> Message {
+    pub fn between(self, before: impl Into<Box<str>>, after: impl Into<Box<str>>) -> Message {
         Message { before: before.into(), remedy: Some(self), after: after.into() }
     }
 
-    pub fn after(self, text: impl Into<String>) -> Message {
+    pub fn after(self, text: impl Into<Box<str>>) -> Message {
         self.between(text, "")
     }
 
@@ -71,7 +71,7 @@ impl Message {
     }
 }
 
-impl<T: Into<String>> From<T> for Message {
+impl<T: Into<Box<str>>> From<T> for Message {
     fn from(text: T) -> Self {
         Self { before: text.into(), ..Self::default() }
     }

@@ -9,7 +9,7 @@ use jiff::{
 use rushline_ledger::{Dated, Days, Id, Item, Meeting, Span};
 
 use crate::{
-    Errors, Fault, Field, Import,
+    Errors, Fault, Field, Import, Message,
     fields::Fields,
     table::clean,
     values::{
@@ -163,6 +163,6 @@ impl Slots {
     }
 }
 
-fn bad(option: &str, value: &str, problem: impl Into<String>) -> Fault {
+fn bad(option: &str, value: &str, problem: impl Into<Message>) -> Fault {
     Fault::new(problem).in_cell(option, value)
 }
