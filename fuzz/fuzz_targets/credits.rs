@@ -1,6 +1,6 @@
 #![no_main]
 
-use rushline_fuzz::sheets::values::{read_count, read_credits};
+use rushline_fuzz::values::{read_count, read_credits};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let _ = read_count(text);

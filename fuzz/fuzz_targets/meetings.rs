@@ -1,6 +1,6 @@
 #![no_main]
 
-use rushline_fuzz::sheets::values::{
+use rushline_fuzz::values::{
     Edge, Spelling, print_meetings, print_moment, read_meetings, read_moment,
 };
 

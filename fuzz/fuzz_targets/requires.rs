@@ -1,6 +1,6 @@
 #![no_main]
 
-use rushline_fuzz::sheets::values::read_requires;
+use rushline_fuzz::values::read_requires;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(Some(requires)) = read_requires(text) {

@@ -1,6 +1,10 @@
-//! The readers of cells alone, so that a fuzzer's build leaves out the server and its stores.
+//! The parsers alone, so that a fuzzer's build leaves out the server and its stores.
 
-#[path = "../../crates/sheets/src"]
-pub mod sheets {
-    pub mod values;
+#[path = "../../crates/sheets/src/values/mod.rs"]
+pub mod values;
+
+#[path = "../../crates/rushline/src/net/origin"]
+pub mod origin {
+    pub mod headers;
+    pub mod response;
 }

@@ -10,8 +10,8 @@ use http_body::{Frame, SizeHint};
 use rushline_gate::Body;
 
 use super::Home;
-use super::link::{Link, malformed};
-use super::response::{Framing, Head, take_head};
+use super::link::Link;
+use super::response::{Framing, Head, malformed, take_head};
 use super::upload::Upload;
 
 /// Enough for a `102 Processing` each second for a quarter of an hour.

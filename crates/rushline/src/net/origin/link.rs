@@ -11,6 +11,8 @@ use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
 use tokio_util::either::Either;
 
+use super::response::malformed;
+
 pub type Io = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
 /// The longest response head, chunk header or list of trailers.
@@ -75,8 +77,4 @@ impl Link {
 pub fn this_thread() -> ThreadId {
     thread_local!(static ID: ThreadId = thread::current().id());
     ID.with(|id| *id)
-}
-
-pub fn malformed(what: impl ToString) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, format!("malformed response: {}", what.to_string()))
 }

@@ -10,7 +10,6 @@ use http_body::Frame;
 use httparse::Status;
 
 use super::headers::{is_hop_by_hop, tokens};
-use super::link::malformed;
 
 const MOST_HEADERS: usize = 256;
 
@@ -158,6 +157,10 @@ fn take_trailers(unread: &mut Bytes) -> io::Result<Option<HeaderMap>> {
     let trailers = fields.iter().map(|field| header(unread, field)).collect::<io::Result<_>>()?;
     unread.advance(size);
     Ok(Some(trailers))
+}
+
+pub fn malformed(what: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("malformed response: {}", what.to_string()))
 }
 
 #[cfg(test)]
