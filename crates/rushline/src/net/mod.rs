@@ -1,6 +1,7 @@
 //! Listeners, connections, TLS, peers and HTTP clients.
 
 pub mod burst;
+mod client;
 mod connection;
 mod cores;
 mod handler;
@@ -16,6 +17,7 @@ mod unread;
 mod watchdog;
 
 pub use self::{
+    client::{Client, is_loopback},
     connection::LARGEST_HEAD,
     cores::Cores,
     handler::Handler,

@@ -1,4 +1,4 @@
-//! The proxy's client, for the program's own small calls.
+//! The origin client, as the source of a rehearsal's load. Other calls use [`Client`](super::Client).
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
-//! TLS for the public listener, with a certificate that can be renewed while serving.
+//! TLS for clients, and for the public listener, whose certificate can be renewed while serving.
 
 use std::{
+    path::Path,
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -9,7 +10,7 @@ use anyhow::Context;
 use arc_swap::ArcSwap;
 use rushline_journal::cryptography;
 use rustls::{
-    ServerConfig,
+    ClientConfig, RootCertStore, ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 use tokio_rustls::TlsAcceptor;
@@ -17,6 +18,24 @@ use tokio_rustls::TlsAcceptor;
 use crate::config::gate::Tls;
 
 const RECHECK: Duration = Duration::from_secs(1);
+
+/// The certificates in `ca` if there is one, and otherwise the system's.
+pub(super) fn roots(ca: Option<&Path>) -> anyhow::Result<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(match ca {
+        Some(file) => CertificateDer::pem_file_iter(file)
+            .and_then(Iterator::collect)
+            .with_context(|| format!("cannot read the certificates in {}", file.display()))?,
+        None => rustls_native_certs::load_native_certs().certs,
+    });
+    Ok(roots)
+}
+
+pub(super) fn client_config(roots: RootCertStore) -> anyhow::Result<ClientConfig> {
+    let builder = ClientConfig::builder_with_provider(cryptography());
+    let builder = builder.with_safe_default_protocol_versions()?;
+    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+}
 
 /// A certificate and its key, as they were last read.
 pub struct Identity {

@@ -6,9 +6,12 @@ use std::{
     },
 };
 
-use axum::Router;
+use axum::{
+    Router,
+    response::{IntoResponse, Redirect},
+};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use http::{StatusCode, request::Parts};
+use http::{Method, StatusCode, request::Parts};
 use parking_lot::Mutex;
 use ring::hmac;
 use serde_json::{Value, json};
@@ -16,7 +19,8 @@ use tokio::{net::TcpListener, runtime::Runtime};
 
 use crate::{cancel, postgres::Postgres, pottery_class, support::eventually, tries, waiting};
 
-/// Takes calls at `/`, refuses them while it is down, and never answers at `/stuck`.
+/// Takes calls at `/` and refuses them while it is down. It never answers at `/stuck`, redirects at
+/// `/moved`, and says too much at `/huge`. As a proxy, it opens no tunnel.
 struct Receiver {
     url: String,
     calls: Arc<Mutex<Vec<(Parts, String)>>>,
@@ -29,14 +33,18 @@ impl Receiver {
         let (calls, is_down) = (Arc::<Mutex<Vec<_>>>::default(), Arc::<AtomicBool>::default());
         let (kept, down) = (calls.clone(), is_down.clone());
         let answer = move |request: Parts, body: String| async move {
-            if request.uri.path() == "/stuck" {
-                std::future::pending::<()>().await;
+            match request.uri.path() {
+                "/stuck" => std::future::pending().await,
+                "/moved" => return Redirect::temporary("/").into_response(),
+                "/huge" => return vec![0_u8; (16 << 20) + 1].into_response(),
+                _ => {}
             }
             if down.load(Ordering::SeqCst) {
-                return StatusCode::INTERNAL_SERVER_ERROR;
+                return StatusCode::INTERNAL_SERVER_ERROR.into_response();
             }
+            let is_tunnel = request.method == Method::CONNECT;
             kept.lock().push((request, body));
-            StatusCode::NO_CONTENT
+            if is_tunnel { StatusCode::FORBIDDEN } else { StatusCode::NO_CONTENT }.into_response()
         };
         let runtime = Runtime::new().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
@@ -86,6 +94,48 @@ fn a_call_is_signed_and_retried_and_a_dead_webhook_holds_up_no_other() {
         "person": "s1", "item": "pottery", "reason": "The kiln broke",
     });
     assert_eq!(body, expected);
+}
+
+#[test]
+fn calls_go_through_the_egress_proxy_except_to_this_machine() {
+    let (proxy, near) = (Receiver::start(), Receiver::start());
+    let far = |scheme| {
+        format!(
+            "[[webhook]]\nname = '{scheme}'\nurl = '{scheme}://hooks.test/t0ken'\nsecret = 'a'\n"
+        )
+    };
+    let site = pottery_class(&(far("http") + &far("https") + &near.section("near", "/")), &["s1"]);
+    let mut serve = site.command(&["serve"]);
+    serve.env("HTTP_PROXY", &proxy.url).env("HTTPS_PROXY", &proxy.url).env("RUST_LOG", "trace");
+    serve.env_remove("NO_PROXY").env_remove("no_proxy");
+    let served = site.serve_by(serve);
+    cancel(&site, "pottery");
+
+    eventually("each call", || {
+        [("webhook-http", "sent"), ("webhook-https", "failed"), ("webhook-near", "sent")]
+            .iter()
+            .all(|(channel, result)| tries(&served, channel, result) >= 1.0)
+    });
+    let asked: BTreeSet<_> =
+        proxy.calls.lock().iter().map(|(it, _)| format!("{} {}", it.method, it.uri)).collect();
+    assert_eq!(Vec::from_iter(asked), ["CONNECT hooks.test:443", "POST http://hooks.test/t0ken"]);
+    assert_eq!(near.people().len(), 1);
+    eventually("the cause is logged", || served.log().contains("error sending request"));
+    assert!(!served.log().contains("t0ken"), "{}", served.log());
+}
+
+#[test]
+fn a_redirect_is_not_followed_and_a_huge_answer_is_not_read() {
+    let receiver = Receiver::start();
+    let hooks = receiver.section("moved", "/moved") + &receiver.section("huge", "/huge");
+    let site = pottery_class(&hooks, &["s1"]);
+    let served = site.serve();
+    cancel(&site, "pottery");
+
+    for cause in ["it answered 307", "over 16 MiB"] {
+        eventually(cause, || served.log().contains(cause));
+    }
+    assert!(receiver.calls.lock().is_empty());
 }
 
 #[test]

@@ -8,18 +8,14 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context;
 use http::Uri;
-use rushline_journal::cryptography;
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, ServerName, pem::PemObject},
-};
+use rustls::pki_types::ServerName;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
 use super::link::{Io, Link};
+use crate::net::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -63,24 +59,13 @@ impl Target {
         if !self.tls {
             return Ok(None);
         }
-        let certificates = match &self.ca {
-            Some(file) => CertificateDer::pem_file_iter(file)
-                .and_then(Iterator::collect)
-                .with_context(|| format!("cannot read the certificates in {}", file.display()))?,
-            None => rustls_native_certs::load_native_certs().certs,
-        };
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates);
+        let roots = tls::roots(self.ca.as_deref())?;
         anyhow::ensure!(
             !roots.is_empty(),
             "no certificate to check {} against: set `ca` to a PEM file that holds one",
             self.authority
         );
-        let config = ClientConfig::builder_with_provider(cryptography())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        Ok(Some(Arc::new(config).into()))
+        Ok(Some(Arc::new(tls::client_config(roots)?).into()))
     }
 
     pub(super) async fn connect(&self, tls: Option<&TlsConnector>) -> io::Result<Box<Link>> {

@@ -3,7 +3,6 @@
 mod by_mail;
 mod by_provider;
 mod provider;
-mod remotes;
 mod routes;
 mod sign_out;
 mod trouble;

@@ -1,14 +1,15 @@
 //! An OpenID Connect provider, asked by the authorization code flow with PKCE.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, io, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use futures_util::future::BoxFuture;
 use openidconnect::{
-    AdditionalClaims, AuthType, AuthorizationCode, ClaimsVerificationError, ClientId, ClientSecret,
-    CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, IssuerUrl, Nonce,
-    OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError,
-    Scope, TokenResponse, UserInfoClaims,
+    AdditionalClaims, AsyncHttpClient, AuthType, AuthorizationCode, ClaimsVerificationError,
+    ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
+    HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier,
+    RedirectUrl, RequestTokenError, Scope, TokenResponse, UserInfoClaims,
     core::{
         CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreErrorResponseType,
         CoreGenderClaim, CoreProviderMetadata, CoreTokenResponse,
@@ -21,8 +22,12 @@ use serde_json::{Map, Value};
 use tokio::{sync::Mutex, time::Instant};
 use url::Url;
 
-use super::{by_provider::CALLBACK, remotes::Remotes, trouble::Trouble};
-use crate::{config::Config, service::notices::is_loopback};
+use super::{by_provider::CALLBACK, trouble::Trouble};
+use crate::{
+    config::Config,
+    net,
+    service::notices::{is_loopback, remote_for},
+};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// How long the provider's description and keys are used before asking again.
@@ -46,7 +51,7 @@ pub struct Provider {
     callback: RedirectUrl,
     id_claim: String,
     scopes: Vec<Scope>,
-    remotes: Remotes,
+    http: net::Client,
     bulkhead: Bulkhead,
     /// Found on first use, so that a provider that is down does not keep the server from starting.
     known: Mutex<Known>,
@@ -99,6 +104,7 @@ impl Provider {
         };
         let scopes = sign_in.scopes.clone().unwrap_or_else(usual_scopes);
         Ok(Some(Self {
+            http: remote_for(issuer.url()).context("`sign_in.issuer`")?,
             issuer,
             client_id: ClientId::new(client_id.clone()),
             client_secret: (sign_in.client_secret.as_ref())
@@ -106,7 +112,6 @@ impl Provider {
             callback: RedirectUrl::new(config.public_site() + CALLBACK)?,
             scopes: scopes.into_iter().filter(|it| it != "openid").map(Scope::new).collect(),
             id_claim,
-            remotes: Remotes::default(),
             bulkhead: Bulkhead::new(128).queue(10_000).queue_timeout(TIMEOUT).timeout(2 * TIMEOUT),
             known: Mutex::default(),
         }))
@@ -137,7 +142,7 @@ impl Provider {
         let client = self.client(None).await?;
         let exchange = client.exchange_code(AuthorizationCode::new(code))?;
         let exchange = exchange.set_pkce_verifier(PkceCodeVerifier::new(trip.verifier));
-        let tokens = match exchange.request_async(&self.remotes).await {
+        let tokens = match exchange.request_async(&self.http).await {
             Err(RequestTokenError::ServerResponse(refusal))
                 if *refusal.error() == CoreErrorResponseType::InvalidGrant =>
             {
@@ -182,7 +187,7 @@ impl Provider {
         }
         let request = client.user_info(tokens.access_token().clone(), Some(subject))?;
         let more: UserInfoClaims<AnyClaims, CoreGenderClaim> =
-            request.request_async(&self.remotes).await?;
+            request.request_async(&self.http).await?;
         Ok(serde_json::to_value(more)?)
     }
 
@@ -201,14 +206,22 @@ impl Provider {
     }
 
     async fn discover(&self) -> anyhow::Result<Client> {
-        let about =
-            CoreProviderMetadata::discover_async(self.issuer.clone(), &self.remotes).await?;
+        let about = CoreProviderMetadata::discover_async(self.issuer.clone(), &self.http).await?;
         let takes_basic = (about.token_endpoint_auth_methods_supported())
             .is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
         let (id, secret) = (self.client_id.clone(), self.client_secret.clone());
         Ok(CoreClient::from_provider_metadata(about, id, secret)
             .set_redirect_uri(self.callback.clone())
             .set_auth_type(if takes_basic { AuthType::BasicAuth } else { AuthType::RequestBody }))
+    }
+}
+
+impl<'a> AsyncHttpClient<'a> for net::Client {
+    type Error = io::Error;
+    type Future = BoxFuture<'a, io::Result<HttpResponse>>;
+
+    fn call(&'a self, request: HttpRequest) -> Self::Future {
+        Box::pin(self.fetch(request))
     }
 }
 
