@@ -2,7 +2,6 @@
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
-use crate::service::clock;
 use http::{HeaderName, HeaderValue, request::Parts};
 use ipnet::IpNet;
 use rushline_ledger::{Id, Session, is_id};
@@ -66,7 +65,7 @@ impl Sessions {
     pub fn admit(&self, request: &Parts) -> Result<Option<Me>, Denied> {
         let Some(me) = self.who(request) else { return Ok(None) };
         self.same_origin(request)?;
-        if !self.0.rate_limit.allows(&me.id, clock::now()) {
+        if !self.0.rate_limit.allows(&me.id) {
             return Err(Denied::TooFast);
         }
         Ok(Some(me))

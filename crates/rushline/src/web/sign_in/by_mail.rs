@@ -82,8 +82,8 @@ pub async fn ask(state: &SignInState, request: &Parts, form: Body) -> Result<Res
     let now = clock::now();
     // A tag after a plus sign leads to the same mailbox.
     let owner = (to.user().split('+').next(), to.domain());
-    if !(post.by_network.allows(sessions.client(request).map(network), now)
-        && post.by_address.allows(owner, now))
+    if !(post.by_network.allows(sessions.client(request).map(network))
+        && post.by_address.allows(owner))
     {
         return Err(Trouble::TooManyMails);
     }
@@ -121,7 +121,7 @@ pub async fn follow(
     let now = clock::now();
     let link = state.app.sessions.signer().verify::<MailedLink>(PURPOSE, token, now);
     let link = link.ok_or(SignInError::DeadLink)?;
-    if !post.follows.allows(&link.address, now) {
+    if !post.follows.allows(&link.address) {
         return Err(SignInError::Busy.into());
     }
     let mut people = state.app.service.people_of(&link).await?;
