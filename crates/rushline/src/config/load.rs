@@ -3,14 +3,21 @@
 use std::{io::ErrorKind, path::Path};
 
 use anyhow::{Context, bail};
+use figment::{
+    Figment, Metadata, Profile, Provider,
+    error::Kind,
+    providers::Serialized,
+    value::{Dict, Map},
+};
 use serde::de::DeserializeOwned;
-use toml::{Table, Value};
+use toml::Value;
 
 use super::{
     DEFAULT_FILE,
-    source::{Source, without_secrets},
+    source::{Source, describe},
 };
 
+/// figment's own `Env` keeps no text, so it would read the secret `007` as 7.
 struct Variable {
     name: String,
     /// Dotted, as in `origin.url`.
@@ -29,35 +36,33 @@ pub(super) fn layered<T: DeserializeOwned>(
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
     let source = Source { file: path.display().to_string(), text };
-    let from_file = source.table()?;
+    let from_file = Figment::from(Serialized::defaults(source.table()?));
     let mut variables: Vec<_> = variables.filter_map(Variable::new).collect();
 
     loop {
-        let mut table = from_file.clone();
-        variables
-            .iter()
-            .for_each(|variable| put(&mut table, &variable.key, variable.value.clone()));
-        let error = match serde_path_to_error::deserialize(table.clone()) {
+        let settings = variables.iter().fold(from_file.clone(), Figment::merge);
+        let error = match settings.extract() {
             Ok(config) => return Ok(config),
             Err(error) => error,
         };
-        let (key, message) = (error.path().to_string(), error.inner().message());
-        let shown = without_secrets(message, &table);
-        let Some(index) = variables.iter().position(|variable| variable.is_behind(&key)) else {
-            return Err(source.refusal::<T>(&key, message, &shown));
+        let provider = error.metadata.as_ref().map(|provider| &*provider.name);
+        let Some(index) = variables.iter().position(|it| provider == Some(&it.name)) else {
+            return Err(source.refusal(&error, &describe(&error, &settings)));
         };
         let variable = &mut variables[index];
-        if message.starts_with("unknown field") && variable.key == key && !key.contains('.') {
+        match error.kind {
             // Kubernetes sets the likes of RUSHLINE_PORT by itself, and people keep RUSHLINE_KEY.
-            if let Some(meant) = variable.with_two_underscores() {
-                bail!("{} is no setting; write {meant}", variable.name);
+            Kind::UnknownField(..) if error.path.len() == 1 && !variable.key.contains('.') => {
+                if let Some(meant) = variable.with_two_underscores() {
+                    bail!("{} is no setting; write {meant}", variable.name);
+                }
+                variables.remove(index);
             }
-            variables.remove(index);
-        } else if message.starts_with("invalid type") && !variable.value.is_str() {
             // A secret or a name can look like a number.
-            variable.value = variable.text.clone().into();
-        } else {
-            bail!("{}: {shown}", variable.name);
+            Kind::InvalidType(..) if !variable.value.is_str() => {
+                variable.value = variable.text.clone().into();
+            }
+            _ => bail!("{}: {}", variable.name, describe(&error, &settings)),
         }
     }
 }
@@ -66,7 +71,7 @@ impl Variable {
     fn new((name, text): (String, String)) -> Option<Self> {
         let key = name.strip_prefix("RUSHLINE_")?.to_lowercase().replace("__", ".");
         let value = text.parse().unwrap_or_else(|_| Value::from(text.clone()));
-        Some(Self { name, key, text, value })
+        key.starts_with(char::is_alphanumeric).then_some(Self { name, key, text, value })
     }
 
     /// The name that was meant, if this has one underscore after a section's name.
@@ -78,29 +83,16 @@ impl Variable {
             Some(format!("RUSHLINE_{section}__{key}"))
         })
     }
-
-    /// Whether this variable set `key`, or something in it, or something that it is in.
-    fn is_behind(&self, key: &str) -> bool {
-        let leads_to = |outer: &str, inner: &str| {
-            inner
-                .strip_prefix(outer)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        };
-        leads_to(&self.key, key) || leads_to(key, &self.key)
-    }
 }
 
-fn put(table: &mut Table, key: &str, value: Value) {
-    let Some((section, rest)) = key.split_once('.') else {
-        table.insert(key.into(), value);
-        return;
-    };
-    let mut inner = match table.remove(section) {
-        Some(Value::Table(inner)) => inner,
-        _ => Table::new(),
-    };
-    put(&mut inner, rest, value);
-    table.insert(section.into(), inner.into());
+impl Provider for Variable {
+    fn metadata(&self) -> Metadata {
+        Metadata::named(self.name.clone())
+    }
+
+    fn data(&self) -> figment::Result<Map<Profile, Dict>> {
+        Serialized::default(&self.key, &self.value).data()
+    }
 }
 
 #[cfg(test)]
@@ -125,6 +117,28 @@ mod tests {
         assert_eq!(config.server.idle_timeout, Span::seconds(5));
         assert_eq!(config.server.body_timeout, Span::seconds(2));
         assert_eq!(config.store.to_string(), "2027");
+    }
+
+    #[test]
+    fn a_variable_is_text_only_where_text_is_wanted() {
+        for secret in ["007", "0x10", "1.50", "true", "2027-01-04", "[1]"] {
+            let variables = [
+                ("RUSHLINE_SIGN_IN__CLIENT_SECRET", secret),
+                ("RUSHLINE_SIGN_IN__EMAIL", "true"),
+                ("RUSHLINE_ROOM__CAPACITY", "7"),
+            ];
+            let config = load("room.opens = 2027-03-29T16:00:00Z", &variables).unwrap();
+            assert_eq!(config.sign_in.client_secret.unwrap().expose(), secret);
+            assert!(config.sign_in.email);
+            assert!(config.room.is_some_and(|room| room.capacity == 7 && room.opens.is_some()));
+        }
+    }
+
+    #[test]
+    fn a_mistake_in_the_file_is_not_blamed_on_a_variable_beside_it() {
+        let variables = [("RUSHLINE_SERVER__IDLE_TIMEOUT", "5s")];
+        let error = load("[server]\nbody_timeout = 'soon'", &variables).unwrap_err();
+        assert!(error.contains("line 2:"), "{error}");
     }
 
     #[test]

@@ -27,6 +27,8 @@ const FAULTY: &[(&str, usize, &str)] = &[
     ("listen = 'postgres://app:hunter2@db/reg'", 1, "socket address"),
     ("nodes = 'postgres://app:hunter2@db/reg'", 1, "invalid type"),
     ("mode = 'postgres://app:hunter2@db/reg'", 1, "unknown variant"),
+    ("trusted_proxies = [\n'::1',\n'http://app:hunter2@lb']", 3, "not an address"),
+    ("[[route]]\nname = 'a'\npath = 'http://app:hunter2@site.test/'", 3, "does not start with"),
     ("nodes = 'two' # was hunter2", 1, "invalid type"),
     ("trusted_proxies = [\nstore = 'postgres://app:hunter2@db/reg'", 2, "expected"),
     ("room.name = '''\nstore = 'postgres://app:hunter2@db/reg'", 2, "multi-line"),
