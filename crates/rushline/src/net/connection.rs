@@ -75,6 +75,7 @@ impl<F: Handler> Connections<F> {
         }
         loop {
             stream = Box::pin(self.serve_http1(stream, &activity, &peer)).await?;
+            tracing::trace!("an idle connection gave back its buffers");
             let socket = match stream.get_ref() {
                 Either::Left(socket) => socket,
                 Either::Right(tls) => tls.get_ref().0,

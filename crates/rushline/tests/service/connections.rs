@@ -94,16 +94,21 @@ fn a_draining_server_fails_readiness_but_goes_on_answering() {
 #[test]
 fn a_connection_goes_on_working_after_each_pause() {
     let site = Site::new();
-    let server = site.serve();
-    let mut stream = TcpStream::connect(server.private).unwrap();
+    let mut verbose = site.command(&["serve"]);
+    verbose.env("RUST_LOG", "rushline::net=trace");
+    let server = site.serve_by(verbose);
+    let pauses = || server.log().matches("gave back its buffers").count();
+    let mut stream = TcpStream::connect(server.public).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
 
-    // The last pause falls in the middle of a head.
-    let request = "GET /healthz HTTP/1.1\r\nHost: a\r\n";
-    for piece in [format!("{request}\r\n"), format!("{request}\r\n"), request.into()] {
-        stream.write_all(piece.as_bytes()).unwrap();
-        std::thread::sleep(Duration::from_millis(1_300));
+    let request = "GET /sign-in HTTP/1.1\r\nHost: a\r\n";
+    for count in 1..=2 {
+        stream.write_all(format!("{request}\r\n").as_bytes()).unwrap();
+        eventually("the buffers are given back", || pauses() >= count);
     }
+    // A pause as long, in the middle of a head, must lose none of it.
+    stream.write_all(request.as_bytes()).unwrap();
+    std::thread::sleep(Duration::from_millis(1_300));
     stream.write_all(b"Connection: close\r\n\r\n").unwrap();
 
     let mut received = String::new();
