@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use http::Response;
+use serde::Serialize;
 
 use crate::body::Body;
 use crate::refusal::{Format, Refusal};
 
 /// A guard's counters at one moment. Those that it has no use for stay at zero.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Stats {
     /// Calls that hold a slot now.
@@ -35,7 +36,8 @@ pub struct Stats {
     pub repeats: u64,
     /// Requests that had to queue.
     pub waited: u64,
-    /// The time from taking a slot to the answer or the timeout.
+    /// The time from taking a slot to the answer or the timeout. It is not serialised.
+    #[serde(skip)]
     pub latency: Latency,
 }
 

@@ -12,25 +12,26 @@ use prometheus_client::{
     },
     registry::{Registry, Unit},
 };
+use rushline_gate::Stats;
 
 use super::{Proxy, RouteReport};
 
 type Reading = fn(&RouteReport) -> Option<u64>;
 
 const METRICS: [(&str, MetricType, &str, Reading); 13] = [
-    ("limit", Gauge, "Requests that may run at once", |route| route.limit.map(u64::from)),
-    ("down", Gauge, "1 while calls are failing", |route| Some(route.down.into())),
-    ("running", Gauge, "Requests at the origin", |route| Some(route.running)),
-    ("abandoned", Gauge, "Running requests that nobody awaits", |route| Some(route.abandoned)),
-    ("queued", Gauge, "Requests waiting for a slot", |route| Some(route.queued)),
-    ("streams", Gauge, "Open WebSockets and event streams", |route| Some(route.streams)),
-    ("peak", Gauge, "The most requests that have run at once", |route| Some(route.peak)),
-    ("calls", Counter, "Requests passed on to the origin", |route| Some(route.calls)),
-    ("errors", Counter, "Calls that failed or got a 5xx", |route| Some(route.errors)),
-    ("timeouts", Counter, "Calls not answered in time", |route| Some(route.timeouts)),
-    ("refused", Counter, "Requests turned away", |route| Some(route.refused)),
-    ("repeats", Counter, "Requests answered by another's run", |route| Some(route.repeats)),
-    ("waited", Counter, "Requests that had to queue", |route| Some(route.waited)),
+    ("limit", Gauge, "Requests that may run at once", |it| it.limit.map(u64::from)),
+    ("down", Gauge, "1 while calls are failing", |it| Some(it.down.into())),
+    ("running", Gauge, "Requests at the origin", |it| Some(it.stats.running)),
+    ("abandoned", Gauge, "Running requests that nobody awaits", |it| Some(it.stats.abandoned)),
+    ("queued", Gauge, "Requests waiting for a slot", |it| Some(it.stats.queued)),
+    ("streams", Gauge, "Open WebSockets and event streams", |it| Some(it.stats.streams)),
+    ("peak", Gauge, "The most requests that have run at once", |it| Some(it.stats.peak)),
+    ("calls", Counter, "Requests passed on to the origin", |it| Some(it.stats.calls)),
+    ("errors", Counter, "Calls that failed or got a 5xx", |it| Some(it.stats.errors)),
+    ("timeouts", Counter, "Calls not answered in time", |it| Some(it.stats.timeouts)),
+    ("refused", Counter, "Requests turned away", |it| Some(it.stats.refused)),
+    ("repeats", Counter, "Requests answered by another's run", |it| Some(it.stats.repeats)),
+    ("waited", Counter, "Requests that had to queue", |it| Some(it.stats.waited)),
 ];
 
 impl Proxy {
@@ -70,15 +71,14 @@ impl Collector for Routes {
         let help = "From taking a slot to the response head";
         let mut family =
             encoder.encode_descriptor("latency", help, Some(&Unit::Seconds), Histogram)?;
-        for RouteReport { name, histogram, .. } in &routes {
+        for RouteReport { name, stats: Stats { latency, .. }, .. } in &routes {
             let seconds = |bound: Duration| {
                 if bound == Duration::MAX { f64::INFINITY } else { bound.as_secs_f64() }
             };
-            let buckets: Vec<_> =
-                histogram.buckets().map(|(bound, n)| (seconds(bound), n)).collect();
+            let buckets: Vec<_> = latency.buckets().map(|(bound, n)| (seconds(bound), n)).collect();
             family.encode_family(&[("route", name.as_str())])?.encode_histogram::<NoLabelSet>(
-                histogram.sum().as_secs_f64(),
-                histogram.count(),
+                latency.sum().as_secs_f64(),
+                latency.count(),
                 &buckets,
                 None,
             )?;

@@ -18,29 +18,10 @@ pub struct RouteReport {
     pub limit: Option<u32>,
     /// Whether its breaker is open, or its origin cannot be reached.
     pub down: bool,
-    /// Requests at the origin now.
-    pub running: u64,
-    /// Of those, the ones that nobody is waiting for.
-    pub abandoned: u64,
-    /// Requests waiting for a slot now.
-    pub queued: u64,
-    /// WebSockets and event streams open now.
-    pub streams: u64,
-    /// The most requests that have run at once.
-    pub peak: u64,
-    /// Requests passed on to the origin.
-    pub calls: u64,
-    /// Calls that failed or were answered with a 5xx.
-    pub errors: u64,
-    pub timeouts: u64,
-    pub refused: u64,
-    /// Requests answered by another's run.
-    pub repeats: u64,
-    /// Requests that had to queue.
-    pub waited: u64,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    pub stats: Stats,
     pub latency: LatencyReport,
-    #[serde(skip)]
-    pub(super) histogram: Latency,
 }
 
 /// From taking a slot to the response head, since the start. Null until there has been a call.
@@ -57,40 +38,15 @@ impl Proxy {
         let mut reports = Vec::new();
         for routing in self.routings() {
             reports.extend(routing.routes.iter().map(|route| {
-                let Stats {
-                    running,
-                    abandoned,
-                    queued,
-                    streams,
-                    peak,
-                    calls,
-                    errors,
-                    timeouts,
-                    refused,
-                    repeats,
-                    waited,
-                    latency,
-                    ..
-                } = route.gate.stats();
+                let stats = route.gate.stats();
                 RouteReport {
                     name: route.plan.name.clone(),
                     outbound: routing.is_outbound,
                     mode: route.plan.mode,
                     limit: route.limit,
                     down: route.breaker.is_open() || routing.origin.is_down(),
-                    running,
-                    abandoned,
-                    queued,
-                    streams,
-                    peak,
-                    calls,
-                    errors,
-                    timeouts,
-                    refused,
-                    repeats,
-                    waited,
-                    latency: LatencyReport::of(&latency),
-                    histogram: latency,
+                    latency: LatencyReport::of(&stats.latency),
+                    stats,
                 }
             }));
         }

@@ -2,7 +2,10 @@
 
 use axum::{Extension, Json, Router, extract::State, routing::get};
 use serde::Serialize;
-use utoipa::ToSchema;
+use utoipa::{
+    Modify, ToSchema,
+    openapi::{KnownFormat, ObjectBuilder, OpenApi, RefOr, Schema, SchemaFormat, Type},
+};
 
 use super::{ProblemBody, Viewer};
 use crate::{
@@ -16,6 +19,35 @@ pub struct GateReport {
     routes: Vec<RouteReport>,
     /// Null if there is none.
     room: Option<crate::service::room::Report>,
+}
+
+/// Describes the gate's `Stats`, which a `RouteReport` holds as fields of its own.
+pub struct StatsSchema;
+
+impl Modify for StatsSchema {
+    fn modify(&self, api: &mut OpenApi) {
+        let report = api.components.as_mut().and_then(|all| all.schemas.get_mut("RouteReport"));
+        let Some(RefOr::T(Schema::Object(report))) = report else { return };
+        let count = ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(0));
+        let count = count.format(Some(SchemaFormat::KnownFormat(KnownFormat::UInt64))).build();
+        for (name, description) in [
+            ("running", Some("Requests at the origin now.")),
+            ("abandoned", Some("Of those, the ones that nobody is waiting for.")),
+            ("queued", Some("Requests waiting for a slot now.")),
+            ("streams", Some("WebSockets and event streams open now.")),
+            ("peak", Some("The most requests that have run at once.")),
+            ("calls", Some("Requests passed on to the origin.")),
+            ("errors", Some("Calls that failed or were answered with a 5xx.")),
+            ("timeouts", None),
+            ("refused", None),
+            ("repeats", Some("Requests answered by another's run.")),
+            ("waited", Some("Requests that had to queue.")),
+        ] {
+            let count = ObjectBuilder::from(count.clone()).description(description);
+            report.properties.insert(name.into(), count.into());
+            report.required.insert(report.required.len().saturating_sub(1), name.into());
+        }
+    }
 }
 
 pub fn routes(proxy: Proxy) -> Router<App> {

@@ -12,7 +12,7 @@ use utoipa::{
     },
 };
 
-use super::{decisions, edits, feed, items, people, room};
+use super::{decisions, edits, feed, gate::StatsSchema, items, people, room};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -36,6 +36,7 @@ use super::{decisions, edits, feed, items, people, room};
         crate::web::api::gate::report,
     ),
     components(schemas(ProblemBody)),
+    modifiers(&StatsSchema),
     security(("key" = [])),
 )]
 struct Description;

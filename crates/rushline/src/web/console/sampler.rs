@@ -113,8 +113,8 @@ impl Console {
                 refused: since(2),
                 in_line: in_line.into(),
                 inside: inside.into(),
-                running: site().map(|route| route.running as f64).sum(),
-                queued: site().map(|route| route.queued as f64).sum(),
+                running: site().map(|route| route.stats.running as f64).sum(),
+                queued: site().map(|route| route.stats.queued as f64).sum(),
                 on_waitlists: on_waitlists.ok().flatten().unwrap_or(last.on_waitlists),
             });
             (then, decided_then) = (now, decided);
