@@ -9,7 +9,7 @@
 //! | [`Breaker`] | Calling a service that keeps failing |
 //! | [`Monitor`] | A session starting an operation that it is already in |
 //!
-//! [`Gate`] is repeats, bulkhead, breaker and timeout in their proper order, and a [`Pool`] is a limit that bulkheads share.
+//! [`Gate`] puts them in their proper order, and a [`Pool`] is a limit that bulkheads share.
 //!
 //! Clones share their limits and counters. Layers add no errors: a [`Refusal`] becomes a page for a
 //! browser, and `application/problem+json` for anyone else. A handler behind `Repeats` or a

@@ -77,29 +77,29 @@ impl Breaker {
         &self,
         work: impl IntoFuture<Output = Result<T, E>>,
     ) -> Result<Result<T, E>, Refusal> {
-        let attempt = self.attempt(&self.meter, now()).ok_or(Refusal::OriginDown)?;
+        let permit = self.permit(&self.meter, now()).ok_or(Refusal::OriginDown)?;
         self.meter.counters.calls.up();
         let result = work.await;
         if result.is_err() {
             self.meter.counters.errors.up();
         }
-        attempt.ended(result.is_ok(), None);
+        permit.ended(result.is_ok(), None);
         Ok(result)
     }
 
-    /// Leave to make a call. A refusal is counted on `meter`.
-    pub(crate) fn attempt(&self, meter: &Meter, now: Instant) -> Option<Attempt<'_>> {
+    /// `None` while the breaker is open, which is counted as a refusal on `meter`.
+    pub(crate) fn permit(&self, meter: &Meter, now: Instant) -> Option<CallPermit<'_>> {
         let pass = self.circuit.lock().admit(now);
         if pass.is_none() {
             meter.counters.refused.up();
         }
-        (pass.is_some() || meter.observe).then_some(Attempt { breaker: self, pass })
+        (pass.is_some() || meter.observe).then_some(CallPermit { breaker: self, pass })
     }
 }
 
 impl Guard for Breaker {
     async fn guard<N: Next>(self, mut request: Request<Body>, next: N) -> Answer<N::Error> {
-        let Some(attempt) = self.attempt(&self.meter, now()) else {
+        let Some(permit) = self.permit(&self.meter, now()) else {
             return Ok(Refusal::OriginDown.response(Format::of(request.headers())));
         };
         self.meter.counters.calls.up();
@@ -108,7 +108,7 @@ impl Guard for Breaker {
         if health(&answer) == Some(false) {
             self.meter.counters.errors.up();
         }
-        attempt.answered(&answer, call.visitor.as_ref());
+        permit.answered(&answer, call.visitor.as_ref());
         answer
     }
 }
@@ -123,13 +123,13 @@ fn health<E>(answer: &Answer<E>) -> Option<bool> {
     }
 }
 
-/// A call that the breaker let through. Dropping a trial makes way for the next.
-pub(crate) struct Attempt<'a> {
+/// Permission for one call. Dropping it unused counts as no result, and allows the next trial.
+pub(crate) struct CallPermit<'a> {
     breaker: &'a Breaker,
     pass: Option<Pass>,
 }
 
-impl Attempt<'_> {
+impl CallPermit<'_> {
     pub(crate) fn answered<E>(self, answer: &Answer<E>, visitor: Option<&Visitor>) {
         if let Some(healthy) = health(answer) {
             self.ended(healthy, visitor);
@@ -147,7 +147,7 @@ impl Attempt<'_> {
     }
 }
 
-impl Drop for Attempt<'_> {
+impl Drop for CallPermit<'_> {
     fn drop(&mut self) {
         if let Some(pass) = self.pass {
             self.breaker.circuit.lock().dropped(pass, now());

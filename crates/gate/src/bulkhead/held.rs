@@ -8,71 +8,66 @@ use http_body::Body as _;
 use tokio::time::{Instant, timeout_at};
 
 use super::pool::{Partition, Slot};
-use super::{Settings, relay};
+use super::{Bulkhead, Settings, relay};
 use crate::body::Body;
-use crate::call::{Call, Outlive, detach};
+use crate::call::Call;
 use crate::clock::{Silence, after};
-use crate::layer::{Answer, Next};
+use crate::layer::Answer;
 use crate::message::{is_grpc, is_open_ended, is_outage};
 use crate::refusal::{Format, Refusal};
-use crate::timeout::{Late, TimeLimit};
+use crate::timeout::Late;
 
 /// How long a response head waits for its body, so that one which breaks off can still be refused.
 const HOLD_BACK: Duration = Duration::from_secs(1);
 /// The same for what may be a stream, whose reader wants each part as it comes.
 const HOLD_BACK_STREAM: Duration = Duration::from_millis(10);
 
-pub(super) async fn guard<N: Next>(
-    settings: Arc<Settings>,
-    mut request: Request<Body>,
-    next: N,
-) -> Answer<N::Error> {
-    let Settings { partition, queue_timeout, meter, .. } = &*settings;
-    let format = Format::of(request.headers());
-    let (call, _interest) = Call::of(&mut request);
-    // A gRPC client may send no more until it has been answered.
-    if request.body().as_bytes().is_none()
-        && !is_grpc(&request)
-        && let Err(refusal) = request.body_mut().receive().await
-    {
-        return Ok(meter.refuse(refusal, format));
+impl Bulkhead {
+    /// Reads the start of the request's body, and then waits for a slot.
+    pub(crate) async fn admit(
+        self,
+        request: &mut Request<Body>,
+        call: Arc<Call>,
+        format: Format,
+    ) -> Result<Held, Refusal> {
+        let Settings { partition, queue_timeout, meter, .. } = &*self.0;
+        // A gRPC client may send no more until it has been answered.
+        if request.body().as_bytes().is_none() && !is_grpc(request) {
+            request.body_mut().receive().await.inspect_err(|_| meter.counters.refused.up())?;
+        }
+        let slot = Slot::acquire(Arc::clone(partition), Some(&call), *queue_timeout, meter).await?;
+        call.set_running_in(Some(Arc::clone(&meter.counters)));
+        let silence = Silence::watching(request.body_mut());
+        let is_form = format == Format::Page && !request.method().is_safe();
+        Ok(Held { slot, call, silence, format, is_form, settings: self.0 })
     }
-    let slot = match Slot::acquire(Arc::clone(partition), Some(&call), *queue_timeout, meter).await
-    {
-        Ok(slot) => slot,
-        Err(refusal) => return Ok(refusal.response(format)),
-    };
-    call.set_running_in(Some(Arc::clone(&meter.counters)));
-    let silence = Silence::watching(request.body_mut());
-    let is_form = format == Format::Page && !request.method().is_safe();
-    let work = Box::pin(next.run(request));
-    let held = Held { slot, call, silence, format, is_form, settings };
-    Outlive::new(Box::pin(held.run(work)), detach).await
 }
 
 /// A running call's hold on its slot.
-pub(super) struct Held {
+pub(crate) struct Held {
     slot: Slot<Arc<Partition>>,
-    call: Arc<Call>,
     format: Format,
     is_form: bool,
+    pub call: Arc<Call>,
     pub silence: Silence,
     pub settings: Arc<Settings>,
 }
 
 impl Held {
-    async fn run<E>(
-        self,
-        work: impl Future<Output = Answer<E>> + Send + Unpin + 'static,
-    ) -> Answer<E> {
-        let Settings { breaker, meter, .. } = &*self.settings;
-        let began = self.silence.began.into_std();
-        let attempt = match breaker.as_ref().map(|breaker| breaker.attempt(meter, began)) {
-            Some(None) => return Ok(Refusal::OriginDown.response(self.format)),
-            attempt => attempt.flatten(),
-        };
+    /// Counts the call, and waits for its response head unless the call is given up first.
+    pub(crate) async fn watch<E>(&self, work: impl Future<Output = Answer<E>>) -> Answer<E> {
+        let Settings { timeout, give_up, meter, .. } = &*self.settings;
         meter.counters.calls.up();
-        let mut answer = self.head(work).await;
+        // Where the timeout comes first, one timer is enough.
+        let may_give_up = meter.observe || timeout.is_none_or(|length| length > *give_up);
+        let mut answer = tokio::select! {
+            biased;
+            answer = work => answer,
+            () = self.given_up(), if may_give_up => {
+                meter.counters.timeouts.up();
+                Ok(Refusal::Timeout.response(self.format))
+            }
+        };
         meter.counters.took(self.silence.began.elapsed());
         if let Ok(response) = &mut answer
             && response.body().as_bytes().is_none()
@@ -82,40 +77,14 @@ impl Held {
         if is_error(&answer) {
             meter.counters.errors.up();
         }
-        if let Some(attempt) = { attempt } {
-            attempt.answered(&answer, self.call.visitor.as_ref());
-        }
-        let mut response = answer?;
-        match Late::take(&mut response) {
-            Some(late) => self.outlast(late).attach(&mut response),
-            None => response = self.finish(response),
-        }
-        Ok(response)
+        answer
     }
 
-    /// Waits for the response head, until the timeout or until the call is given up.
-    async fn head<E>(
-        &self,
-        work: impl Future<Output = Answer<E>> + Send + Unpin + 'static,
-    ) -> Answer<E> {
-        let Settings { timeout, cancel_at_timeout, give_up, meter, .. } = &*self.settings;
-        let limit = timeout.map(|length| TimeLimit { length, cancels: *cancel_at_timeout });
-        let answer = async {
-            match limit {
-                Some(limit) => limit.wait(work, &self.silence, self.format, meter).await,
-                None => work.await,
-            }
-        };
-        // Where the timeout comes first, one timer is enough.
-        let may_give_up = meter.observe || timeout.is_none_or(|length| length > *give_up);
-        tokio::select! {
-            biased;
-            answer = answer => answer,
-            () = self.given_up(), if may_give_up => {
-                meter.counters.timeouts.up();
-                Ok(Refusal::Timeout.response(self.format))
-            }
-        }
+    /// Frees the slot once the service has finished the work behind `response`.
+    pub(crate) fn release_after(self, mut response: Response<Body>) -> Response<Body> {
+        let Some(late) = Late::take(&mut response) else { return self.finish(response) };
+        self.outlast(late).attach(&mut response);
+        response
     }
 
     /// Gives a body a moment to arrive. If it breaks off, the response becomes a refusal.

@@ -8,18 +8,16 @@ mod slots;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::Request;
 use tokio::time::{Instant, timeout_at};
 
+pub(crate) use self::held::Held;
 use self::pool::{Partition, Slot};
 pub use self::pool::{Pool, StreamSlot};
 use self::slots::Outlook;
-use crate::body::Body;
-use crate::breaker::Breaker;
 use crate::clock::after;
-use crate::layer::{Answer, Guard, Next};
 use crate::refusal::Refusal;
 use crate::stats::{Meter, Stats};
+use crate::timeout::TimeLimit;
 
 /// Lets a fixed number of calls run at once, queues a few more in order, and refuses the rest.
 ///
@@ -62,8 +60,6 @@ pub(crate) struct Settings {
     timeout: Option<Duration>,
     cancel_at_timeout: bool,
     give_up: Duration,
-    /// A gate's breaker sits between the slot and the timeout.
-    pub breaker: Option<Breaker>,
     pub meter: Meter,
 }
 
@@ -93,7 +89,6 @@ impl Bulkhead {
             timeout: None,
             cancel_at_timeout: false,
             give_up: Duration::from_mins(5),
-            breaker: None,
         }))
     }
 
@@ -197,12 +192,8 @@ impl Bulkhead {
     }
 }
 
-impl Guard for Bulkhead {
-    fn guard<N: Next>(
-        self,
-        request: Request<Body>,
-        next: N,
-    ) -> impl Future<Output = Answer<N::Error>> + Send {
-        held::guard(self.0, request, next)
+impl Settings {
+    pub(crate) fn time_limit(&self) -> Option<TimeLimit> {
+        self.timeout.map(|length| TimeLimit { length, cancels: self.cancel_at_timeout })
     }
 }

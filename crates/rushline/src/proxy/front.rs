@@ -146,14 +146,11 @@ impl Routing {
             let sent = sending.send(claim, insist);
             sent.map(move |answer| Ok(answer.unwrap_or_else(|refusal| refusal.response(format))))
         });
-        let mut guarded = route.gate.layer(call_origin);
-        match self.rooms.as_ref().and_then(|rooms| rooms.active()) {
-            None => guarded.call(request).left_future(),
-            Some(active) => {
-                let route = (route.plan.room, route.plan.mode);
-                active.before_origin(route, client, request, guarded).right_future()
-            }
-        }
+        let Some(active) = self.rooms.as_ref().and_then(|rooms| rooms.active()) else {
+            return route.gate.layer(call_origin).call(request).left_future();
+        };
+        let room = active.room_for((route.plan.room, route.plan.mode), client, &mut request);
+        route.gate.clone().behind(room).layer(call_origin).call(request).right_future()
     }
 }
 

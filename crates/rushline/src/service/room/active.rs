@@ -1,6 +1,6 @@
 //! The room under one configuration, and how it stands in front of an origin.
 
-use std::{convert::Infallible, sync::Arc};
+use std::sync::Arc;
 
 use ipnet::IpNet;
 use rushline_gate::{
@@ -67,18 +67,14 @@ impl ActiveRoom {
         self.room.layer(routes).call(request)
     }
 
-    /// Guards a request for the origin, whose route has this `room` and `mode`.
-    pub fn before_origin<S>(
+    /// The room that a request for the origin passes, whose route has this `room` and `mode`.
+    /// Marks the request with how the room is to treat it.
+    pub fn room_for(
         &self,
         (has_room, mode): (bool, Mode),
         peer: &Peer,
-        mut request: http::Request<Body>,
-        origin: S,
-    ) -> impl Future<Output = Result<http::Response<Body>, Infallible>> + Send + use<S>
-    where
-        S: Service<http::Request<Body>, Response = http::Response<Body>, Error = Infallible>,
-        S: Service<http::Request<Body>, Future: Send> + Clone + Send + 'static,
-    {
+        request: &mut http::Request<Body>,
+    ) -> Room {
         let is_observed = mode == Mode::Observe;
         // People on an observed route must not take slots from those who really wait.
         let skips = !has_room || is_observed && self.mode == Mode::Enforce;
@@ -87,6 +83,6 @@ impl ActiveRoom {
             let arrival = Arrival { skips, is_observed, is_https, ..Arrival::default() };
             request.extensions_mut().insert(arrival);
         }
-        self.room.layer(origin).call(request)
+        self.room.clone()
     }
 }
