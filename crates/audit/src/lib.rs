@@ -1,6 +1,6 @@
 //! Replays the journal and checks every promise.
 //!
-//! This module takes the ledger's data types and none of its reasoning. It keeps its own books and
+//! This crate takes the ledger's data types and none of its reasoning. It keeps its own books and
 //! has its own reading of each rule, so that a fault in the ledger cannot hide itself.
 
 mod books;
@@ -159,7 +159,7 @@ impl Auditor {
                 self.books.links_revoked.insert(revoked.person.clone(), self.books.seq);
             }
             Event::SignedOut(_) => {}
-            // The audit goes by the clock, not by the ledger's word that a time has come.
+            // The audit goes by the clock, not by the ledger's entry that a time has come.
             Event::Released { .. } | Event::PhaseChanged | Event::ClockSet { .. } => {}
         }
         self.watch.forget_place();

@@ -26,7 +26,7 @@ pub(crate) struct Call {
 #[derive(Default)]
 struct State {
     /// How many clients wait for the answer.
-    audience: usize,
+    clients: usize,
     /// Set while the call waits for a slot: when it began to, or when its last client left.
     queued: Option<Instant>,
     /// The counters of the bulkhead whose slot it holds.
@@ -35,14 +35,14 @@ struct State {
 
 impl State {
     fn abandoned_in(&self) -> Option<&Counters> {
-        self.running_in.as_deref().filter(|_| self.audience == 0)
+        self.running_in.as_deref().filter(|_| self.clients == 0)
     }
 }
 
 impl Call {
     /// A call, and the interest of the client that made it.
     pub(crate) fn begin(visitor: Option<Visitor>, joinable: bool) -> Interest {
-        let state = Mutex::new(State { audience: 1, ..State::default() });
+        let state = Mutex::new(State { clients: 1, ..State::default() });
         Interest(Arc::new(Self { visitor, joinable, state, wanted_again: Notify::new() }))
     }
 
@@ -58,13 +58,13 @@ impl Call {
     }
 
     pub(crate) fn interest(self: &Arc<Self>) -> Interest {
-        self.update(|state| state.audience += 1);
+        self.update(|state| state.clients += 1);
         self.wanted_again.notify_waiters();
         Interest(Arc::clone(self))
     }
 
     pub(crate) fn is_wanted(&self) -> bool {
-        self.state.lock().audience > 0
+        self.state.lock().clients > 0
     }
 
     pub(crate) async fn wanted(&self) {
@@ -92,7 +92,7 @@ impl Call {
     /// Since when the call has stood in a queue with nobody waiting for it.
     pub(crate) fn deserted_in_queue(&self) -> Option<Instant> {
         let state = self.state.lock();
-        state.queued.filter(|_| state.audience == 0)
+        state.queued.filter(|_| state.clients == 0)
     }
 
     fn update(&self, change: impl FnOnce(&mut State)) {
@@ -115,7 +115,7 @@ impl Interest {
 impl Drop for Interest {
     fn drop(&mut self) {
         self.0.update(|state| {
-            state.audience -= 1;
+            state.clients -= 1;
             state.queued = state.queued.map(|_| Instant::now());
         });
     }

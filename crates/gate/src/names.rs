@@ -40,7 +40,7 @@ impl Names {
     }
 }
 
-/// Upper and lower case differ in a bit that this drops.
+/// The same for both cases of a letter, which differ only in a bit that this drops.
 fn bucket(initial: u8) -> usize {
     usize::from(initial % 32)
 }

@@ -30,7 +30,7 @@ enum Source {
 impl Visitor {
     /// The visitor with this id. Ids are compared whole, so two never collide.
     pub fn new(id: impl Hash) -> Self {
-        let mut bytes = Transcript(Vec::new());
+        let mut bytes = HashInput(Vec::new());
         id.hash(&mut bytes);
         Self { source: Source::Application, id: bytes.0.into() }
     }
@@ -82,10 +82,10 @@ impl fmt::Debug for Visitor {
     }
 }
 
-/// Writes down what it is asked to hash.
-struct Transcript(Vec<u8>);
+/// A `Hasher` that keeps its input, so that ids can be compared whole.
+struct HashInput(Vec<u8>);
 
-impl Hasher for Transcript {
+impl Hasher for HashInput {
     fn write(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
     }

@@ -8,7 +8,7 @@ use tempfile::TempPath;
 
 use super::{
     CommitError, Failure, Head, IfAbsent, Machine, Mark, Purpose, Scan, Sqlite, Store,
-    batch::PARCEL, mark::FIRST_FORMAT, verify,
+    batch::CHUNK_BYTES, mark::FIRST_FORMAT, verify,
 };
 
 /// Writes the ledger's journal and the secrets to a new file, and gives the number of entries.
@@ -44,7 +44,7 @@ pub fn copy(from: &dyn Store, to: &dyn Store) -> anyhow::Result<Seq> {
     }
     let (mut turn, page) = to.lock(Ledger::JOURNAL, Seq::MAX)?;
     ensure!(page.end == 0, "another process wrote to the new store meanwhile");
-    let (mut head, mut parcel, mut bytes) = (Head::default(), Vec::new(), 0);
+    let (mut head, mut chunk, mut bytes) = (Head::default(), Vec::new(), 0);
     // A copy keeps its format, so that the release that wrote the journal can still open it.
     let mut own_format = FIRST_FORMAT;
     for batch in Scan::new(from, Ledger::JOURNAL, 0) {
@@ -53,14 +53,14 @@ pub fn copy(from: &dyn Store, to: &dyn Store) -> anyhow::Result<Seq> {
         if let Some(Mark::Format { format }) = Mark::of(&batch)? {
             own_format = format;
         }
-        parcel.push(batch);
-        if bytes >= PARCEL {
-            turn.append(&std::mem::take(&mut parcel))?;
+        chunk.push(batch);
+        if bytes >= CHUNK_BYTES {
+            turn.append(&std::mem::take(&mut chunk))?;
             bytes = 0;
         }
     }
     turn.set_format(own_format)?;
-    match turn.commit(&parcel) {
+    match turn.commit(&chunk) {
         Ok(()) => {
             to.head_file().inspect(|file| file.write(Ledger::JOURNAL, head));
             Ok(head.seq)

@@ -9,7 +9,7 @@ use super::StoreError;
 const MOST_ENTRIES: usize = 1000;
 
 /// About how many bytes go to a store at once.
-pub(super) const PARCEL: usize = 2 << 20;
+pub(super) const CHUNK_BYTES: usize = 2 << 20;
 
 pub type Hash = [u8; 32];
 

@@ -32,11 +32,11 @@ pub enum Unavailable {
 pub struct Journal<M> {
     shared: Arc<Shared<M>>,
     store: Arc<dyn Store>,
-    life: watch::Receiver<Life>,
+    status: watch::Receiver<Status>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Life {
+pub(super) enum Status {
     Loading,
     Running,
     Failed(StoreError),
@@ -83,17 +83,17 @@ impl<M: Machine> Journal<M> {
         let (queue, arrived, stats) = (Mutex::new(queue), Condvar::new(), Stats::default());
         let driver = Driver::unloaded(store.clone(), stats.clone());
         let shared = Arc::new(Shared { queue, arrived, stats });
-        let (announce, life) = watch::channel(Life::Loading);
+        let (announce, status) = watch::channel(Status::Loading);
         let worker = Worker::new(driver, shared.clone());
         thread::Builder::new().name(M::JOURNAL.into()).spawn(move || worker.run(&announce))?;
-        Ok(Self { shared, store, life })
+        Ok(Self { shared, store, status })
     }
 
     pub async fn loaded(&self) -> Result<(), StoreError> {
-        let mut life = self.life.clone();
-        let life = life.wait_for(|life| !matches!(life, Life::Loading)).await;
-        match life.as_deref() {
-            Ok(Life::Failed(error)) => Err(error.clone()),
+        let mut status = self.status.clone();
+        let status = status.wait_for(|status| !matches!(status, Status::Loading)).await;
+        match status.as_deref() {
+            Ok(Status::Failed(error)) => Err(error.clone()),
             _ => Ok(()),
         }
     }
@@ -149,8 +149,8 @@ impl<M: Machine> Journal<M> {
     /// Finishes what is queued, and refuses anything more.
     pub async fn close(&self) {
         self.shared.close();
-        let mut life = self.life.clone();
-        while life.changed().await.is_ok() {}
+        let mut status = self.status.clone();
+        while status.changed().await.is_ok() {}
     }
 
     fn enqueue(

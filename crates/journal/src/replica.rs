@@ -40,7 +40,7 @@ impl<M: Machine> Replica<M> {
 
     pub fn from_snapshot(store: &dyn Store) -> Result<Self, StoreError> {
         let Some(Snapshot { machine, head, format, bytes }) = snapshot::load(store)? else {
-            // One that was passed over must not count as another process's fresh work.
+            // An unusable snapshot must not later look like a new one from another process.
             let snapshot = store.snapshot_seq(M::JOURNAL)?.unwrap_or(0);
             return Ok(Self { snapshot, ..Self::empty() });
         };
@@ -59,7 +59,7 @@ impl<M: Machine> Replica<M> {
     }
 
     /// A journal's time never goes back. While the clock is behind it, it runs on at nine tenths
-    /// of the clock's pace, so that holds lapse, the line moves, and the clock catches up.
+    /// of the clock's rate, so that holds lapse, the line moves, and the clock catches up.
     pub fn set_time(&mut self, clock: Millis) {
         let slowed = |Millis(time)| time - time / 10;
         let rise = slowed(clock).saturating_sub(slowed(self.clock));

@@ -37,7 +37,7 @@ pub trait Store: Send + Sync {
 
     fn secrets(&self) -> Result<Vec<(String, [u8; 32])>, StoreError>;
 
-    /// What checks [`Page::now`]. Without one, it is believed.
+    /// Checks [`Page::now`] for jumps. Without one, it is taken as it is.
     fn clock(&self) -> Option<&Steady> {
         None
     }

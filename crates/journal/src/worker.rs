@@ -10,14 +10,14 @@ use tokio::sync::watch;
 
 use super::{
     Driver, Failure, HeadFile, Machine, StoreError, Unavailable,
-    queue::{Life, Read, Shared, Write},
+    queue::{Read, Shared, Status, Write},
     snapshot, verify,
 };
 
 const IDLE_CATCH_UP: Duration = Duration::from_secs(1);
 /// How often to try a store that is down.
 const RETRY: Duration = Duration::from_millis(200);
-/// Less than this replays in a blink.
+/// Fewer bytes of entries than this replay too fast to be worth a snapshot.
 const SMALLEST_TAIL: u64 = 8 << 20;
 
 pub(super) struct Worker<M> {
@@ -26,7 +26,7 @@ pub(super) struct Worker<M> {
     writes: Vec<Box<dyn Write<M>>>,
     reads: Vec<Box<dyn Read<M>>>,
     is_down: bool,
-    /// How the store failed, if that is the log's last word on it.
+    /// The store's failure that was last logged, until it recovers.
     complaint: Option<Unavailable>,
     saving: Option<JoinHandle<Option<u64>>>,
     /// Spreads out the snapshots of nodes that started together.
@@ -58,17 +58,17 @@ impl<M: Machine> Worker<M> {
         }
     }
 
-    pub fn run(mut self, life: &watch::Sender<Life>) {
+    pub fn run(mut self, status: &watch::Sender<Status>) {
         let _abort = AbortOnPanic;
         if let Err(error) = self.load() {
             self.shared.close();
             self.fail(&Failure::Store(error.clone()), true);
-            life.send_replace(Life::Failed(error));
+            status.send_replace(Status::Failed(error));
             return;
         }
         self.driver.keep_head();
         self.shared.stats.store_up.set(1);
-        life.send_replace(Life::Running);
+        status.send_replace(Status::Running);
         while let Some(has_writes) = self.wait_for_work() {
             let is_idle = !has_writes && self.reads.is_empty();
             self.step(has_writes);

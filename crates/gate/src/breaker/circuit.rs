@@ -11,10 +11,10 @@ const RECENT: usize = 20;
 /// A failure older than this says nothing about the service now.
 const MEMORY: Duration = Duration::from_secs(60);
 const LEAST_FAILURES: usize = 5;
-/// One or two people who found a broken page must not close it to everyone.
+/// One or two people who found a broken page must not open the circuit for everyone.
 const LEAST_VISITORS: usize = 3;
 /// How long a trial that neither ends nor is dropped keeps the next one waiting.
-const TRIAL_PATIENCE: Duration = Duration::from_secs(10);
+const TRIAL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Default)]
 pub(super) struct Circuit {
@@ -22,8 +22,7 @@ pub(super) struct Circuit {
     recent: VecDeque<Option<Failure>>,
     /// Set while the circuit is open.
     next_trial: Option<Instant>,
-    /// Changes on opening and closing, so that calls from before count for nothing.
-    era: u64,
+    generation: Generation,
 }
 
 #[derive(Debug)]
@@ -32,41 +31,40 @@ struct Failure {
     visitor: Option<Visitor>,
 }
 
-/// Leave to make one call.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Pass {
-    era: u64,
-}
+/// Counts the circuit's openings and closings. A call's result counts only in the generation
+/// that admitted it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Generation(u64);
 
 impl Circuit {
     pub(super) fn is_open(&self) -> bool {
         self.next_trial.is_some()
     }
 
-    pub(super) fn admit(&mut self, now: Instant) -> Option<Pass> {
+    pub(super) fn admit(&mut self, now: Instant) -> Option<Generation> {
         if let Some(next_trial) = &mut self.next_trial {
             if now < *next_trial {
                 return None;
             }
-            *next_trial = after(now, TRIAL_PATIENCE);
+            *next_trial = after(now, TRIAL_TIMEOUT);
         }
-        Some(Pass { era: self.era })
+        Some(self.generation)
     }
 
-    pub(super) fn succeeded(&mut self, pass: Pass) {
-        if pass.era == self.era {
+    pub(super) fn succeeded(&mut self, admitted: Generation) {
+        if admitted == self.generation {
             if self.is_open() { self.switch(None) } else { self.record(None) }
         }
     }
 
     pub(super) fn failed(
         &mut self,
-        pass: Pass,
+        admitted: Generation,
         visitor: Option<Visitor>,
         pause: Duration,
         now: Instant,
     ) {
-        if pass.era != self.era {
+        if admitted != self.generation {
             return;
         }
         self.record(Some(Failure { at: now, visitor }));
@@ -77,9 +75,9 @@ impl Circuit {
         }
     }
 
-    /// The call ended with no word on the service's health.
-    pub(super) fn dropped(&mut self, pass: Pass, now: Instant) {
-        if pass.era == self.era && self.is_open() {
+    /// The call ended without a result, so the next trial need not wait.
+    pub(super) fn dropped(&mut self, admitted: Generation, now: Instant) {
+        if admitted == self.generation && self.is_open() {
             self.next_trial = Some(now);
         }
     }
@@ -93,7 +91,7 @@ impl Circuit {
 
     fn switch(&mut self, next_trial: Option<Instant>) {
         self.next_trial = next_trial;
-        self.era += 1;
+        self.generation.0 += 1;
         self.recent.clear();
     }
 
@@ -115,8 +113,8 @@ mod tests {
     const PAUSE: Duration = Duration::from_secs(1);
 
     fn fail(circuit: &mut Circuit, visitor: Option<u32>, now: Instant) {
-        let pass = circuit.admit(now).unwrap();
-        circuit.failed(pass, visitor.map(Visitor::new), PAUSE, now);
+        let admitted = circuit.admit(now).unwrap();
+        circuit.failed(admitted, visitor.map(Visitor::new), PAUSE, now);
     }
 
     fn opened(now: Instant) -> Circuit {
@@ -139,8 +137,8 @@ mod tests {
     fn a_minority_of_failures_leaves_it_closed() {
         let (mut circuit, now) = (Circuit::default(), Instant::now());
         for _ in 0..100 {
-            let pass = circuit.admit(now).unwrap();
-            circuit.succeeded(pass);
+            let admitted = circuit.admit(now).unwrap();
+            circuit.succeeded(admitted);
             fail(&mut circuit, None, now);
         }
         assert!(!circuit.is_open());
@@ -160,7 +158,7 @@ mod tests {
         assert!(circuit.admit(now).is_none());
         assert!(circuit.admit(now + PAUSE).is_some());
         assert!(circuit.admit(now + PAUSE * 2).is_none());
-        let trial = circuit.admit(now + PAUSE + TRIAL_PATIENCE).unwrap();
+        let trial = circuit.admit(now + PAUSE + TRIAL_TIMEOUT).unwrap();
         circuit.succeeded(trial);
         assert!(!circuit.is_open());
     }

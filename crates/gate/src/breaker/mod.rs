@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use http::Request;
 use parking_lot::Mutex;
 
-use self::circuit::{Circuit, Pass};
+use self::circuit::{Circuit, Generation};
 use crate::body::Body;
 use crate::call::Call;
 use crate::clock::now;
@@ -89,11 +89,11 @@ impl Breaker {
 
     /// `None` while the breaker is open, which is counted as a refusal on `meter`.
     pub(crate) fn permit(&self, meter: &Meter, now: Instant) -> Option<CallPermit<'_>> {
-        let pass = self.circuit.lock().admit(now);
-        if pass.is_none() {
+        let admitted = self.circuit.lock().admit(now);
+        if admitted.is_none() {
             meter.counters.refused.up();
         }
-        (pass.is_some() || meter.observe).then_some(CallPermit { breaker: self, pass })
+        (admitted.is_some() || meter.observe).then_some(CallPermit { breaker: self, admitted })
     }
 }
 
@@ -126,7 +126,7 @@ fn health<E>(answer: &Answer<E>) -> Option<bool> {
 /// Permission for one call. Dropping it unused counts as no result, and allows the next trial.
 pub(crate) struct CallPermit<'a> {
     breaker: &'a Breaker,
-    pass: Option<Pass>,
+    admitted: Option<Generation>,
 }
 
 impl CallPermit<'_> {
@@ -137,20 +137,20 @@ impl CallPermit<'_> {
     }
 
     fn ended(mut self, healthy: bool, visitor: Option<&Visitor>) {
-        let Some(pass) = self.pass.take() else { return };
+        let Some(admitted) = self.admitted.take() else { return };
         let mut circuit = self.breaker.circuit.lock();
         if healthy {
-            circuit.succeeded(pass);
+            circuit.succeeded(admitted);
         } else {
-            circuit.failed(pass, visitor.cloned(), self.breaker.pause, now());
+            circuit.failed(admitted, visitor.cloned(), self.breaker.pause, now());
         }
     }
 }
 
 impl Drop for CallPermit<'_> {
     fn drop(&mut self) {
-        if let Some(pass) = self.pass {
-            self.breaker.circuit.lock().dropped(pass, now());
+        if let Some(admitted) = self.admitted {
+            self.breaker.circuit.lock().dropped(admitted, now());
         }
     }
 }

@@ -123,7 +123,7 @@ impl Drop for Partition {
 }
 
 impl Partition {
-    /// The service answered, so the calls that it has long been silent on are lost, not slow.
+    /// The service answered, so its overdue calls are lost rather than slow, and can be dropped.
     pub(super) fn note_answer(&self) {
         if self.overdue.load(Relaxed) > 0 {
             self.answered.notify_waiters();
@@ -220,7 +220,7 @@ impl<L: Deref<Target = Partition> + Clone> Slot<L> {
         }
         let slot = match Self::enter(partition, session, None) {
             Some((slot, None)) => return Ok(slot),
-            // Boxed, so that the calls that do not wait carry no room for it.
+            // Boxed, so that the future of a call that does not wait stays small.
             Some(waiting) => Box::pin(timeout(patience, Self::wait(waiting, call))).await.ok(),
             None => None,
         };

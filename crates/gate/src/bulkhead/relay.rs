@@ -25,22 +25,22 @@ const STALL: Duration = Duration::from_secs(60);
 /// How long a service may go on sending to a client that has left.
 const DRAIN: Duration = Duration::from_secs(30);
 
-/// A piece of the body, or `None` for its end, with the room that it takes up.
-struct Parcel {
+/// A piece of the body, or `None` for its end, with the memory that is reserved for it.
+struct Buffered {
     piece: Option<Piece>,
-    _room: Option<(OwnedSemaphorePermit, Lease)>,
+    _reserved: Option<(OwnedSemaphorePermit, Lease)>,
 }
 
 pub(super) fn spawn(held: Held, body: Body, reader: Interest) -> Body {
-    // Two more, for the last piece and the end, which wait for no room.
-    let (sender, parcels) = mpsc::channel(BUFFER / LEAST_COST + 2);
+    // Two more, for the last piece and the end, which reserve no memory.
+    let (sender, receiver) = mpsc::channel(BUFFER / LEAST_COST + 2);
     let remaining = body.size_hint().exact();
     tokio::spawn(pump(held, body, sender));
-    Body::new(Relayed { parcels, remaining, ended: false, failure: None, _reader: reader })
+    Body::new(Relayed { receiver, remaining, ended: false, failure: None, _reader: reader })
 }
 
-async fn pump(mut held: Held, mut body: Body, sender: mpsc::Sender<Parcel>) {
-    let room = Arc::new(Semaphore::new(BUFFER));
+async fn pump(mut held: Held, mut body: Body, sender: mpsc::Sender<Buffered>) {
+    let memory = Arc::new(Semaphore::new(BUFFER));
     let last = loop {
         let frame = match next_piece(&mut held, &mut body).await {
             Some(Ok(frame)) if !body.is_end_stream() => frame,
@@ -50,10 +50,10 @@ async fn pump(mut held: Held, mut body: Body, sender: mpsc::Sender<Parcel>) {
         lease.grow(size(&frame));
         let cost =
             if lease.is_overdrawn() { BUFFER } else { size(&frame).clamp(LEAST_COST, BUFFER) };
-        let wait = Arc::clone(&room).acquire_many_owned(cost as u32);
+        let wait = Arc::clone(&memory).acquire_many_owned(cost as u32);
         let Ok(Ok(permit)) = timeout(STALL, wait).await else { return };
-        let parcel = Parcel { piece: Some(Ok(frame)), _room: Some((permit, lease)) };
-        if sender.send(parcel).await.is_err() {
+        let buffered = Buffered { piece: Some(Ok(frame)), _reserved: Some((permit, lease)) };
+        if sender.send(buffered).await.is_err() {
             return drain(held, body).await;
         }
     };
@@ -63,7 +63,7 @@ async fn pump(mut held: Held, mut body: Body, sender: mpsc::Sender<Parcel>) {
     // Whoever has seen the end of the body finds the slot free.
     drop((body, held));
     for piece in last.map(Some).into_iter().chain([None]) {
-        let _ = sender.send(Parcel { piece, _room: None }).await;
+        let _ = sender.send(Buffered { piece, _reserved: None }).await;
     }
 }
 
@@ -103,7 +103,7 @@ fn size(frame: &Frame<Bytes>) -> usize {
 }
 
 struct Relayed {
-    parcels: mpsc::Receiver<Parcel>,
+    receiver: mpsc::Receiver<Buffered>,
     remaining: Option<u64>,
     ended: bool,
     failure: Option<BoxError>,
@@ -119,8 +119,8 @@ impl http_body::Body for Relayed {
             return Poll::Ready(self.failure.take().map(Err));
         }
         // A body that stops without its end must not look complete.
-        let parcel = ready!(self.parcels.poll_recv(cx));
-        match parcel.map_or(Some(Err(Refusal::OriginFailed.into())), |parcel| parcel.piece) {
+        let buffered = ready!(self.receiver.poll_recv(cx));
+        match buffered.map_or(Some(Err(Refusal::OriginFailed.into())), |buffered| buffered.piece) {
             Some(Ok(frame)) => {
                 self.remaining =
                     self.remaining.map(|left| left.saturating_sub(size(&frame) as u64));

@@ -1,6 +1,6 @@
 //! Who gets the next slot, with no clock and no tasks.
 //!
-//! Lanes share one overall limit. After every change, nobody stands in a line who could be running.
+//! Partitions share one overall limit. After every change, no call waits that could be running.
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
@@ -121,7 +121,7 @@ impl<W> Slots<W> {
         }
     }
 
-    /// The outlook where nobody is held back: those over a limit stand for its queue.
+    /// The outlook in observe mode, where every call runs: those over a limit count as its queue.
     pub(super) fn outlook_if_enforced(
         &self,
         id: PartitionId,

@@ -152,7 +152,7 @@ impl Settings {
         let reused = matches!(earlier, Earlier::Different);
         (if reused { &counters.refused } else { &counters.repeats }).up();
         if *observe {
-            // Enforced, this would not have run, so it outdates nothing and the earlier run stays.
+            // Outside observe mode this would not have run, so it outdates no earlier run.
             if let Earlier::InFlight(flight) = earlier {
                 flight.offer(table, now());
             }

@@ -97,14 +97,14 @@ impl Fingerprint {
         self.lines.capacity() + self.scope.size()
     }
 
-    /// The header that alone keeps two requests with one subject apart, if it may be a stamp.
+    /// The header that alone keeps two equal requests apart, if a load balancer may have added it.
     pub(super) fn stamp_against<'a>(&'a self, other: &'a Self) -> Option<&'a str> {
         let (ours, theirs) = (self.sorted_lines(), other.sorted_lines());
         let only_in = |these: &[&'a [u8]], those: &[&[u8]]| {
             let at = these.iter().zip(those).take_while(|(this, that)| this == that).count();
             these.get(at).map(|line| name_of(line))
         };
-        // Sorted, the lists part at the first name that is not the same in both.
+        // Both lists are sorted, so the first difference between them names the header.
         let name = only_in(&ours, &theirs).into_iter().chain(only_in(&theirs, &ours)).min()?;
         let is_another = |line: &&&[u8]| name_of(line) != name;
         let is_alone = ours.iter().filter(is_another).eq(theirs.iter().filter(is_another));

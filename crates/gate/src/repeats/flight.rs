@@ -111,7 +111,7 @@ impl Flight {
         Joined { settings, answer, patience, _interest: self.call.interest(), flight: self }
     }
 
-    /// Lets `go` take clients out of the clients, and say whether it did. A run that can be taken
+    /// `go` removes a client, and says whether it was still waiting. A run that can be taken
     /// over has one client at most, so it is then free for the next.
     fn leave(self: &Arc<Self>, settings: &Settings, go: impl FnOnce(&mut Clients) -> bool) {
         let mut table = settings.table.lock();
@@ -130,7 +130,7 @@ impl Flight {
     }
 }
 
-/// Owns a flight. However it ends, the table is put right and nobody is left waiting.
+/// Owns a flight. However it ends, its entry in the table is ended and nobody is left waiting.
 pub(super) struct Leader {
     pub settings: Arc<Settings>,
     pub flight: Arc<Flight>,

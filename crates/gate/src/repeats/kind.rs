@@ -14,7 +14,7 @@ const SEC_FETCH_MODE: HeaderName = HeaderName::from_static("sec-fetch-mode");
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effect {
     Read,
-    /// A write that a script may have sent behind the person's back, such as a beacon.
+    /// A write that a script may have sent without the person's knowledge, such as a beacon.
     Background,
     /// A write that the person chose, such as a form submission. It separates two equal ones.
     Deliberate,

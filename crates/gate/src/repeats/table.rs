@@ -49,7 +49,7 @@ pub(super) struct Run {
     pub fingerprint: Arc<Fingerprint>,
     number: u64,
     effect: Effect,
-    /// The sender's writes at the moment from which they outdate the run.
+    /// The sender's writes so far. Any later one outdates the run.
     seen: Writes,
 }
 

@@ -92,10 +92,10 @@ impl<M: Machine> Driver<M> {
         Ok(Ok(()))
     }
 
-    fn read_clock(&mut self, reading: Reading, has_news: bool) {
-        // As a process loads, only the ledger speaks: the other journals may have been idle for long.
+    fn read_clock(&mut self, reading: Reading, has_new_entries: bool) {
+        // While loading, only the ledger's last entry shows the time: other journals may be long idle.
         let is_loading = self.copy.clock == Millis::default();
-        if self.copy.head.seq > 0 && if is_loading { M::KEEPS_HISTORY } else { has_news } {
+        if self.copy.head.seq > 0 && if is_loading { M::KEEPS_HISTORY } else { has_new_entries } {
             clock::witness(self.copy.head.at);
         }
         self.copy.set_time(self.store.clock().map_or(reading.shown, |clock| clock.check(reading)));

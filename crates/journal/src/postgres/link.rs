@@ -182,7 +182,7 @@ impl Session {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        // Says goodbye if that takes no waiting, which keeps the server's log quiet.
+        // Closes cleanly if that takes no waiting, which keeps the server's log quiet.
         if let Some(Session { client, wire: Some(wire), .. }) = self.session.take() {
             drop(client);
             wire.now_or_never();

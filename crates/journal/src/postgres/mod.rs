@@ -22,7 +22,7 @@ use self::{
 };
 use super::{
     HeadFile, IfAbsent, Page, Purpose, Store, StoreError, Turn,
-    batch::PARCEL,
+    batch::CHUNK_BYTES,
     store::{signed, snapshot_id},
 };
 use crate::clock::Steady;
@@ -145,7 +145,7 @@ impl Store for Postgres {
     }
 
     fn save_snapshot(&self, journal: &str, seq: Seq, bytes: &[u8]) -> Result<(), StoreError> {
-        let (seq, id, parts) = (signed(seq), snapshot_id(), bytes.chunks(PARCEL));
+        let (seq, id, parts) = (signed(seq), snapshot_id(), bytes.chunks(CHUNK_BYTES));
         let count = signed(parts.len() as u64);
         let key = [(&journal as _, Type::TEXT), int(&seq), int(&id)];
         // After a failover, the entries that it was taken at may be gone.

@@ -38,7 +38,7 @@ impl Shared {
         Ok(Held { _user: self.user.try_lock_for(PATIENCE).ok_or_else(busy)?, link: &self.link })
     }
 
-    /// Shows signs of life during a long turn, such as a large import, lest it be taken for frozen.
+    /// Sends heartbeats during a long turn, such as a large import, so that it is not taken for frozen.
     pub fn start_pulse(&self) -> std::io::Result<()> {
         let link = Arc::downgrade(&self.link);
         thread::Builder::new().name("heartbeat".into()).spawn(move || heartbeat(&link)).map(drop)

@@ -13,7 +13,9 @@ use super::{
     shared::Held,
     sql::{self, BEGIN, BEGIN_READ, LockKey},
 };
-use crate::{Batch, CommitError, FORMAT, Page, StoreError, Turn, batch::PARCEL, store::signed};
+use crate::{
+    Batch, CommitError, FORMAT, Page, StoreError, Turn, batch::CHUNK_BYTES, store::signed,
+};
 
 /// How long to go on asking for a lock whose holder is alive.
 const LOCK_PATIENCE: Duration = Duration::from_secs(4);
@@ -104,20 +106,20 @@ SELECT $1, unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7
         db.execute_typed(&self.store.insert, &columns).await.map(drop)
     }
 
-    /// Sends all but the last parcel, each within its own time limit, and gives that one back.
+    /// Sends all but the last chunk, each within its own time limit, and gives that one back.
     fn send_most<'b>(&self, mut batches: &'b [Batch]) -> Result<&'b [Batch], Fault> {
         loop {
             let mut bytes = 0;
             let fits = |batch: &&Batch| {
-                let is_short = bytes < PARCEL;
+                let is_short = bytes < CHUNK_BYTES;
                 bytes += batch.entries.len();
                 is_short
             };
-            let (parcel, rest) = batches.split_at(batches.iter().take_while(fits).count());
+            let (chunk, rest) = batches.split_at(batches.iter().take_while(fits).count());
             if rest.is_empty() {
-                return Ok(parcel);
+                return Ok(chunk);
             }
-            self.send(async |db| self.insert(db, parcel).await)?;
+            self.send(async |db| self.insert(db, chunk).await)?;
             batches = rest;
         }
     }

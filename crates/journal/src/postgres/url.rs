@@ -33,9 +33,9 @@ const DEFAULTS: [(&str, &str); 6] = [
     ("schema", "rushline"),
     ("application_name", "rushline"),
     ("connect_timeout", "5"),
-    // A standby would answer reads with old news.
+    // A standby would answer reads with stale data.
     ("target_session_attrs", "read-write"),
-    // Firewalls forget quiet connections.
+    // Firewalls drop idle connections.
     ("keepalives_idle", "30"),
 ];
 
@@ -104,7 +104,7 @@ impl PostgresUrl {
         Self { folder: Some(folder.into()), ..self }
     }
 
-    /// Beside the configuration, and named after the place. A standby has none: it may lag.
+    /// Beside the configuration, named by a hash of the URL. A standby has none: it may lag.
     pub(crate) fn head_file(&self) -> Option<HeadFile> {
         let is_primary =
             |host: &Host| host.config.get_target_session_attrs() == TargetSessionAttrs::ReadWrite;
@@ -124,7 +124,7 @@ impl Parameters {
         let (hosts, ports) = (hosts.join(","), ports.join(","));
 
         let mut given = Self::default();
-        // The query's word counts over the rest of the URL's.
+        // A parameter in the query overrides the same part of the URL.
         for pair in query.rsplit('&').filter(|pair| !pair.is_empty()) {
             let pair = pair.split_once('=').filter(|(key, _)| is_name(key));
             let (key, value) = pair.ok_or(format!("each parameter is name=value; {ENCODE}"))?;

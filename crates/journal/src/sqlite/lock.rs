@@ -22,7 +22,7 @@ pub(super) struct Writing<'a>(pub MutexGuard<'a, Connection>);
 impl Sqlite {
     pub(super) fn begin(&self) -> Result<Writing<'_>, StoreError> {
         let db = self.turns.lock();
-        let _passing = Passing::through(self.turnstile.as_ref(), TURNSTILE_PATIENCE);
+        let _guard = TurnstileGuard::acquire(self.turnstile.as_ref(), TURNSTILE_PATIENCE);
         db.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
         Ok(Writing(db))
     }
@@ -57,10 +57,10 @@ impl Drop for Writing<'_> {
 }
 
 /// A hold on the turnstile, or none if a frozen process has it.
-pub(super) struct Passing<'a>(Option<&'a File>);
+pub(super) struct TurnstileGuard<'a>(Option<&'a File>);
 
-impl<'a> Passing<'a> {
-    pub fn through(turnstile: Option<&'a File>, patience: Duration) -> Self {
+impl<'a> TurnstileGuard<'a> {
+    pub fn acquire(turnstile: Option<&'a File>, patience: Duration) -> Self {
         let started = Instant::now();
         while turnstile.is_some_and(|file| file.try_lock().is_err()) {
             if started.elapsed() > patience {
@@ -72,9 +72,9 @@ impl<'a> Passing<'a> {
     }
 }
 
-impl Drop for Passing<'_> {
+impl Drop for TurnstileGuard<'_> {
     fn drop(&mut self) {
-        // Should this fail, others lose only their patience.
+        // If this fails, others wait for their time limit and then go on without it.
         self.0.map(File::unlock);
     }
 }

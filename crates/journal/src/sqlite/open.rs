@@ -13,7 +13,7 @@ use rusqlite::{Connection, OpenFlags, config::DbConfig};
 
 use super::{
     Sqlite,
-    lock::{LOCK_POLL, LOCK_POLLS, Passing},
+    lock::{LOCK_POLL, LOCK_POLLS, TurnstileGuard},
 };
 use crate::{
     FORMAT, Head, HeadFile, IfAbsent, Loss, Machine, Purpose, StoreError, store::check_format,
@@ -47,7 +47,8 @@ impl Sqlite {
         }
         let turnstile = open_private(&beside(path, "-turn"))?;
         // Changing the journal mode does not wait for SQLite's lock, so starters go one by one.
-        let passing = Passing::through(Some(&turnstile), LOCK_POLL * LOCK_POLLS.unsigned_abs());
+        let guard =
+            TurnstileGuard::acquire(Some(&turnstile), LOCK_POLL * LOCK_POLLS.unsigned_abs());
         store.turns.lock().execute_batch(
             "PRAGMA page_size = 8192;
              PRAGMA journal_mode = WAL;
@@ -58,7 +59,7 @@ impl Sqlite {
         if is_new {
             store.create_tables()?;
         }
-        drop(passing);
+        drop(guard);
         (store.turnstile, store.head_file) = (Some(turnstile), Some(head_file));
         store.file = Some((std::path::absolute(path)?, path.metadata()?.ino()));
         Ok(store)

@@ -1,7 +1,7 @@
 //! Sends a thread's small writes back to back.
 //!
 //! Waking a receiver costs more than a small write itself. If each task lets the others that are
-//! ready run before it writes, the writes of a round go out together, and find it still awake.
+//! ready run before it writes, the writes of a round go out together, and wake it only once.
 
 use std::{future::poll_fn, task::Poll};
 

@@ -30,7 +30,7 @@ use crate::config;
 
 pub const LARGEST_HEAD: usize = 64 * 1024;
 /// Closing an idle connection at once could cut off a request that is already on its way.
-const LAST_CALL: Duration = Duration::from_millis(300);
+const CLOSING_GRACE: Duration = Duration::from_millis(300);
 
 type Stream = Watched<Either<TcpStream, Box<TlsStream<TcpStream>>>>;
 
@@ -66,7 +66,7 @@ impl<F: Handler> Connections<F> {
             (Activity::default(), self.timeouts);
         self.await_bytes(&socket, &activity, header_timeout.0).await?;
         let (stream, is_http2) =
-            Box::pin(timeout(header_timeout.0, self.greet(socket))).await.ok()??;
+            Box::pin(timeout(header_timeout.0, self.handshake(socket))).await.ok()??;
         let mut stream = Watched::new(stream, activity.clone());
         let peer = Arc::new(Peer::new(from, self.tls.is_some()));
         if is_http2 {
@@ -92,13 +92,13 @@ impl<F: Handler> Connections<F> {
     ) -> Option<()> {
         tokio::select! {
             biased;
-            () = last_call(activity, &self.draining) => None,
+            () = closing_grace(activity, &self.draining) => None,
             ready = timeout(patience, socket.readable()) => ready.ok()?.ok(),
         }
     }
 
     /// Gives the stream to read requests from, and whether they come in HTTP/2.
-    async fn greet(
+    async fn handshake(
         &self,
         socket: TcpStream,
     ) -> Option<(Either<TcpStream, Box<TlsStream<TcpStream>>>, bool)> {
@@ -124,13 +124,13 @@ impl<F: Handler> Connections<F> {
         let mut connection = connection.with_upgrades();
         let verdict = loop {
             match self.until_verdict(&mut connection, activity, true).await? {
-                Verdict::Resting if !activity.is_resting() => {}
+                Verdict::Idle if !activity.is_idle() => {}
                 verdict => break verdict,
             }
         };
         Pin::new(&mut connection).graceful_shutdown();
         // Only hyper knows for sure that nothing is half read or half sent: it then ends at once.
-        if verdict == Verdict::Resting
+        if verdict == Verdict::Idle
             && let Some(ended) = activity.keeping_open(|| (&mut connection).now_or_never())
         {
             let parts = ended.ok().and(connection.into_parts())?;
@@ -159,7 +159,7 @@ impl<F: Handler> Connections<F> {
         &self,
         connection: impl Future,
         activity: &Activity,
-        may_rest: bool,
+        may_idle: bool,
     ) -> Option<Verdict> {
         let (watched, timeouts, draining) =
             (activity.clone(), self.timeouts, self.draining.clone());
@@ -167,8 +167,8 @@ impl<F: Handler> Connections<F> {
         // In a task of its own, so that neither it nor its timers are polled for every request.
         let _watching = AbortOnDropHandle::new(tokio::spawn(async move {
             watched.give_verdict(tokio::select! {
-                verdict = watched.watch(timeouts, may_rest) => verdict,
-                () = last_call(&watched, &draining) => Verdict::Draining,
+                verdict = watched.watch(timeouts, may_idle) => verdict,
+                () = closing_grace(&watched, &draining) => Verdict::Draining,
             });
             waker.wake();
         }));
@@ -209,8 +209,8 @@ impl<F: Handler> Connections<F> {
 }
 
 /// Ends a moment after the server has begun to stop.
-async fn last_call(activity: &Activity, draining: &CancellationToken) {
+async fn closing_grace(activity: &Activity, draining: &CancellationToken) {
     draining.cancelled().await;
     activity.begin_closing();
-    sleep(LAST_CALL).await;
+    sleep(CLOSING_GRACE).await;
 }

@@ -12,7 +12,7 @@ use std::{
 use tokio::runtime::{Builder, Handle};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-/// Tasks run between two looks for new input: enough to finish all that the last look found.
+/// Tasks run between two polls for I/O: enough to finish all that the last poll woke.
 const TASKS_A_ROUND: u32 = 1024;
 
 /// Dropping this ends the threads, and whatever still runs on them.

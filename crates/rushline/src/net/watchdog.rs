@@ -48,12 +48,12 @@ pub(super) enum Verdict {
     /// In one state for longer than that state allows.
     Stalled,
     /// Between requests for a while.
-    Resting,
+    Idle,
     Draining,
 }
 
 impl State {
-    fn is_resting(&self) -> bool {
+    fn is_idle(&self) -> bool {
         self.requests > 0 && self.in_progress == 0 && !self.head_begun && !self.write_blocked
     }
 
@@ -114,8 +114,8 @@ impl Activity {
         self.0.lock().verdict.take()
     }
 
-    pub fn is_resting(&self) -> bool {
-        self.0.lock().is_resting()
+    pub fn is_idle(&self) -> bool {
+        self.0.lock().is_idle()
     }
 
     /// Runs `work`, during which the stream ignores being shut down.
@@ -126,7 +126,7 @@ impl Activity {
         result
     }
 
-    pub async fn watch(&self, timeouts: config::Server, may_rest: bool) -> Verdict {
+    pub async fn watch(&self, timeouts: config::Server, may_idle: bool) -> Verdict {
         let (header, idle) = (timeouts.header_timeout.0, timeouts.idle_timeout.0);
         let tick = (header.min(idle) / 5).clamp(Duration::from_millis(10), LONGEST_TICK);
         let (mut last, mut unchanged_for) = (State::default(), Duration::ZERO);
@@ -142,7 +142,7 @@ impl Activity {
                 State { unsent: 1.., .. } if state.answering == state.in_progress => idle,
                 State { in_progress: 1.., .. } => continue,
                 State { requests: 0, .. } | State { head_begun: true, .. } => header,
-                State { .. } if may_rest && unchanged_for >= tick => return Verdict::Resting,
+                State { .. } if may_idle && unchanged_for >= tick => return Verdict::Idle,
                 State { .. } => idle,
             };
             if unchanged_for >= allowed {

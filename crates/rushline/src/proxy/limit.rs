@@ -1,4 +1,4 @@
-//! Works out limits, and remembers how.
+//! Works out limits, with the reasoning that `check` shows for each.
 
 use std::{fmt, num::NonZeroU32};
 

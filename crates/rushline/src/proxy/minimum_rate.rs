@@ -9,7 +9,7 @@ use http_body::{Body, Frame, SizeHint};
 use rushline_gate::{BoxError, Refusal};
 use tokio::time::{Instant, Sleep, sleep};
 
-/// How many times its first allowance a client can save up, to get through a tunnel on a train.
+/// How many times its first allowance a client can save up, to outlast a gap in mobile coverage.
 const MOST_SAVED: u32 = 6;
 /// 500 bytes a second.
 const EARNED_PER_BYTE: Duration = Duration::from_millis(2);

@@ -65,7 +65,7 @@ pub struct RoutePlan {
     pub mode: Mode,
     /// Whether its requests go through the waiting room.
     pub room: bool,
-    /// The default route has none: it serves so many pages that a few cannot speak for it.
+    /// The default route has none: it serves so many pages that a few failing ones say little.
     pub has_breaker: bool,
 }
 

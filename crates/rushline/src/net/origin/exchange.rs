@@ -9,7 +9,7 @@ use http::StatusCode;
 use http_body::{Frame, SizeHint};
 use rushline_gate::Body;
 
-use super::Home;
+use super::ReturnTo;
 use super::link::Link;
 use super::response::{Framing, Head, malformed, take_head};
 use super::upload::Upload;
@@ -30,8 +30,8 @@ impl Exchange {
     }
 
     /// Whether the origin has begun to respond.
-    pub fn has_heard(&self) -> bool {
-        self.interim > 0 || self.link.has_heard()
+    pub fn has_received(&self) -> bool {
+        self.interim > 0 || self.link.has_received()
     }
 
     /// Sends until the final response head has arrived.
@@ -54,22 +54,24 @@ impl Exchange {
         }
     }
 
-    /// The response's body. Once it has all been read, the connection goes `home`, if it has one.
-    pub fn into_body(mut self, framing: Framing, home: Option<Home>) -> Body {
+    /// The response's body. Once it is read, the connection is kept if `return_to` says where.
+    pub fn into_body(mut self, framing: Framing, return_to: Option<ReturnTo>) -> Body {
         if let Framing::Length(length) = framing
             && let Ok(length) = usize::try_from(length)
             && length <= self.link.unread.len()
         {
             let whole = self.link.unread.split_to(length);
-            self.finish(home);
+            self.finish(return_to);
             return Body::from(whole);
         }
-        Body::new(Download { exchange: Some(self), framing, home })
+        Body::new(Download { exchange: Some(self), framing, return_to })
     }
 
-    fn finish(self, home: Option<Home>) {
-        if let Some(home) = home.filter(|_| self.upload.is_sent() && !self.link.has_heard()) {
-            home.put_back(self.link);
+    fn finish(self, return_to: Option<ReturnTo>) {
+        if let Some(return_to) =
+            return_to.filter(|_| self.upload.is_sent() && !self.link.has_received())
+        {
+            return_to.put_back(self.link);
         }
     }
 }
@@ -77,7 +79,7 @@ impl Exchange {
 struct Download {
     exchange: Option<Exchange>,
     framing: Framing,
-    home: Option<Home>,
+    return_to: Option<ReturnTo>,
 }
 
 impl http_body::Body for Download {
@@ -88,12 +90,12 @@ impl http_body::Body for Download {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        let Self { exchange, framing, home } = &mut *self;
+        let Self { exchange, framing, return_to } = &mut *self;
         while let Some(Exchange { link, upload, .. }) = exchange {
             upload.advance(&mut link.io, cx);
             let frame = framing.take_frame(&mut link.unread)?;
             if let Some(done) = exchange.take_if(|_| *framing == Framing::DONE) {
-                done.finish(home.take());
+                done.finish(return_to.take());
             }
             let Some(Exchange { link, .. }) = exchange.as_mut().filter(|_| frame.is_none()) else {
                 return Poll::Ready(frame.map(Ok));

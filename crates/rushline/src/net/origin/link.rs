@@ -22,7 +22,7 @@ const LARGE_READ: usize = 128 << 10;
 
 pub struct Link {
     pub io: Io,
-    /// The thread that hears of its input. Any other has to be woken by that one.
+    /// The thread whose runtime polls its socket. Any other has to be woken by that one.
     pub thread: ThreadId,
     /// Received, and not yet taken by the parser.
     pub unread: Bytes,
@@ -63,13 +63,13 @@ impl Link {
     }
 
     /// Whether part of a response has arrived.
-    pub fn has_heard(&self) -> bool {
+    pub fn has_received(&self) -> bool {
         !self.unread.is_empty() || !self.buffer.is_empty()
     }
 
     /// Whether the origin has neither closed an idle connection nor sent on it. This asks the
     /// runtime, not the kernel.
-    pub fn is_quiet(&mut self) -> bool {
+    pub fn is_reusable(&mut self) -> bool {
         self.poll_more(&mut Context::from_waker(Waker::noop())).is_pending()
     }
 }

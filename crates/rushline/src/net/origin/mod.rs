@@ -37,12 +37,12 @@ use self::upload::Upload;
 use super::burst;
 
 /// Where a connection goes when its response has ended.
-enum Home {
+enum ReturnTo {
     Pool(Arc<Origin>),
     Peer(Box<Claim>, StatusCode),
 }
 
-impl Home {
+impl ReturnTo {
     fn put_back(self, link: Box<Link>) {
         match self {
             Self::Pool(origin) => origin.put_back(link),
@@ -107,7 +107,7 @@ impl Sending {
             body = match (answer, &resendable) {
                 (Ok(answer), _) => break (exchange, answer),
                 // The origin closed an idle connection just as it was reused.
-                (Err(_), Some(again)) if reused && !exchange.has_heard() => again.clone().into(),
+                (Err(_), Some(again)) if reused && !exchange.has_received() => again.clone().into(),
                 (Err(error), _) => {
                     tracing::warn!(origin = %origin.target.authority, %error, "no answer");
                     return Err(Refusal::OriginFailed);
@@ -119,12 +119,12 @@ impl Sending {
             response.extensions_mut().insert(Switched(Arc::new(Mutex::new(Some(exchange.link)))));
             return if head.upgrades { Ok(response) } else { Err(Refusal::OriginFailed) };
         }
-        let home = match claim {
+        let return_to = match claim {
             _ if !answer.keeps_alive || answer.framing == Framing::UntilClose => None,
-            Some(claim) => Some(Home::Peer(claim, response.status())),
-            None => Some(Home::Pool(origin)),
+            Some(claim) => Some(ReturnTo::Peer(claim, response.status())),
+            None => Some(ReturnTo::Pool(origin)),
         };
-        *response.body_mut() = exchange.into_body(answer.framing, home);
+        *response.body_mut() = exchange.into_body(answer.framing, return_to);
         Ok(response)
     }
 }

@@ -56,7 +56,7 @@ impl Claim {
 
     pub(super) fn take_link(&self) -> Option<Box<Link>> {
         let Pinned { mut link, .. } = self.peer.pinned.lock().take_if(|it| self.may_use(it))?;
-        link.is_quiet().then_some(link)
+        link.is_reusable().then_some(link)
     }
 
     /// Through a proxy, a request that names no visitor may be anybody's. It signs in for itself.

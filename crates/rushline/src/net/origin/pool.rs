@@ -29,11 +29,11 @@ pub struct Origin {
 
 /// For each thread, its connections and since when they have been idle, newest last.
 #[derive(Default)]
-struct Idle(Vec<(ThreadId, Vec<Rested>)>);
-type Rested = (Box<Link>, Instant);
+struct Idle(Vec<(ThreadId, Vec<IdleLink>)>);
+type IdleLink = (Box<Link>, Instant);
 
 impl Idle {
-    fn of(&mut self, thread: ThreadId) -> &mut Vec<Rested> {
+    fn of(&mut self, thread: ThreadId) -> &mut Vec<IdleLink> {
         let place = self.0.iter().position(|(other, _)| *other == thread).unwrap_or_else(|| {
             self.0.push((thread, Vec::new()));
             self.0.len() - 1
@@ -42,7 +42,7 @@ impl Idle {
     }
 
     /// Another thread's comes before a new one, since each may tie up a worker at the origin.
-    fn pop(&mut self) -> Option<Rested> {
+    fn pop(&mut self) -> Option<IdleLink> {
         let own = self.of(this_thread()).pop();
         own.or_else(|| self.0.iter_mut().find_map(|(_, links)| links.pop()))
     }
@@ -74,7 +74,7 @@ impl Origin {
             let (mut link, since) = self.idle.lock().pop()?;
             if !may_resend && since.elapsed() > FRESH {
                 return None;
-            } else if link.is_quiet() {
+            } else if link.is_reusable() {
                 return Some(link);
             }
         }
@@ -112,7 +112,7 @@ async fn keep_up(origin: Weak<Origin>) {
         tokio::time::sleep(UPKEEP).await;
         let Some(origin) = origin.upgrade() else { return };
         let is_worth_keeping = |(link, since): &mut (Box<Link>, Instant)| {
-            since.elapsed() < LONGEST_IDLE && link.is_quiet()
+            since.elapsed() < LONGEST_IDLE && link.is_reusable()
         };
         origin.idle.lock().0.iter_mut().for_each(|(_, links)| links.retain_mut(is_worth_keeping));
         if origin.last_connect_failed.load(Relaxed) || origin.is_down() {
