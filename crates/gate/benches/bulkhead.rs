@@ -11,6 +11,7 @@ use tower::{Layer, Service, ServiceExt, service_fn};
 
 const CALLS: u32 = 500_000;
 
+#[expect(clippy::disallowed_methods, reason = "measures time")]
 async fn time<T>(what: &str, mut call: impl AsyncFnMut() -> T) {
     let mut best = Duration::MAX;
     for _ in 0..5 {

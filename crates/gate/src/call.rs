@@ -81,6 +81,7 @@ impl Call {
         self.state.lock().queued.is_some()
     }
 
+    #[expect(clippy::disallowed_methods, reason = "times a running call")]
     pub(crate) fn set_queued(&self, queued: bool) {
         self.state.lock().queued = queued.then(Instant::now);
     }
@@ -113,6 +114,7 @@ impl Interest {
 }
 
 impl Drop for Interest {
+    #[expect(clippy::disallowed_methods, reason = "times a running call")]
     fn drop(&mut self) {
         self.0.update(|state| {
             state.clients -= 1;

@@ -15,6 +15,7 @@ pub(crate) fn after<T: Add<Duration, Output = T>>(start: T, wait: Duration) -> T
 }
 
 /// The time to pass to a clockless core. Tokio's clock, so that tests can pause it.
+#[expect(clippy::disallowed_methods, reason = "the layers' clock")]
 pub(crate) fn now() -> std::time::Instant {
     Instant::now().into_std()
 }
@@ -26,6 +27,7 @@ pub(crate) struct Silence {
     pub upload: Option<Upload>,
 }
 
+#[expect(clippy::disallowed_methods, reason = "the layers' clock")]
 impl Silence {
     pub(crate) fn watching(body: &mut Body) -> Self {
         Self { began: Instant::now(), upload: Upload::watch(body) }

@@ -56,6 +56,7 @@ impl http_body::Body for Watched {
     type Data = Bytes;
     type Error = BoxError;
 
+    #[expect(clippy::disallowed_methods, reason = "times a running call")]
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Piece>> {
         let Self { body, received, upload } = &mut *self;
         let polled = Pin::new(body).poll_frame(cx);

@@ -73,6 +73,7 @@ impl Breaker {
     }
 
     /// Runs `work` unless the breaker is open. Any `Err` from it is a failure.
+    #[expect(clippy::disallowed_methods, reason = "gives the circuit its time")]
     pub async fn run<T, E>(
         &self,
         work: impl IntoFuture<Output = Result<T, E>>,
@@ -98,6 +99,7 @@ impl Breaker {
 }
 
 impl Guard for Breaker {
+    #[expect(clippy::disallowed_methods, reason = "gives the circuit its time")]
     async fn guard<N: Next>(self, mut request: Request<Body>, next: N) -> Answer<N::Error> {
         let Some(permit) = self.permit(&self.meter, now()) else {
             return Ok(Refusal::OriginDown.response(Format::of(request.headers())));
@@ -136,6 +138,7 @@ impl CallPermit<'_> {
         }
     }
 
+    #[expect(clippy::disallowed_methods, reason = "gives the circuit its time")]
     fn ended(mut self, healthy: bool, visitor: Option<&Visitor>) {
         let Some(admitted) = self.admitted.take() else { return };
         let mut circuit = self.breaker.circuit.lock();
@@ -148,6 +151,7 @@ impl CallPermit<'_> {
 }
 
 impl Drop for CallPermit<'_> {
+    #[expect(clippy::disallowed_methods, reason = "gives the circuit its time")]
     fn drop(&mut self) {
         if let Some(admitted) = self.admitted {
             self.breaker.circuit.lock().dropped(admitted, now());

@@ -53,6 +53,7 @@ pub(crate) struct Held {
     pub settings: Arc<Settings>,
 }
 
+#[expect(clippy::disallowed_methods, reason = "times a running call")]
 impl Held {
     /// Counts the call, and waits for its response head unless the call is given up first.
     pub(crate) async fn watch<E>(&self, work: impl Future<Output = Answer<E>>) -> Answer<E> {

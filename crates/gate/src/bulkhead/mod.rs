@@ -146,6 +146,7 @@ impl Bulkhead {
     ///
     /// `work` may borrow, so unlike a request behind the layer it cannot outlive its caller: it is
     /// dropped at the timeout, or with this future. To have it finish anyway, spawn the whole call.
+    #[expect(clippy::disallowed_methods, reason = "times a running call")]
     pub async fn run<F: IntoFuture>(&self, work: F) -> Result<F::Output, Refusal> {
         let Settings { partition, queue_timeout, timeout, meter, .. } = &*self.0;
         let _slot = Slot::acquire(&**partition, None, *queue_timeout, meter).await?;

@@ -151,6 +151,7 @@ impl Partition {
     }
 
     /// `None` if it is the caller's turn; otherwise when to ask again.
+    #[expect(clippy::disallowed_methods, reason = "times a running call")]
     fn claim_take_back(&self, interval: Duration) -> Option<Instant> {
         let (mut next, now) = (self.next_take_back.lock(), Instant::now());
         next.filter(|&next| next > now).or_else(|| {

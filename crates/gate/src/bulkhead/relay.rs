@@ -88,6 +88,7 @@ async fn next_piece(held: &mut Held, body: &mut Body) -> Option<Piece> {
 
 /// The client has left, but the service is still at work. One that keeps sending is cut off, which
 /// its next write will tell it.
+#[expect(clippy::disallowed_methods, reason = "times a running call")]
 async fn drain(mut held: Held, mut body: Body) {
     let (began, mut drained) = (Instant::now(), 0);
     while drained <= BUFFER

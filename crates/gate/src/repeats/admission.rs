@@ -27,6 +27,7 @@ use crate::{
 
 impl Repeats {
     /// The guard without its count of calls, which in a gate is the bulkhead's.
+    #[expect(clippy::disallowed_methods, reason = "gives the table its time")]
     pub(crate) async fn run_once<N: Next>(
         self,
         request: Request<Body>,
@@ -115,6 +116,7 @@ impl Settings {
         if entry.is_some() || self.meter.observe { Ok(entry) } else { Err(Refusal::InProgress) }
     }
 
+    #[expect(clippy::disallowed_methods, reason = "gives the table its time")]
     fn admit(
         self: &Arc<Self>,
         fingerprint: &Arc<Fingerprint>,
@@ -142,6 +144,7 @@ impl Settings {
         Admission::Run(flight)
     }
 
+    #[expect(clippy::disallowed_methods, reason = "gives the table its time")]
     fn repeat(
         self: &Arc<Self>,
         earlier: Earlier<Arc<Flight>, Arc<Recording>>,

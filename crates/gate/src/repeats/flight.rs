@@ -113,6 +113,7 @@ impl Flight {
 
     /// `go` removes a client, and says whether it was still waiting. A run that can be taken
     /// over has one client at most, so it is then free for the next.
+    #[expect(clippy::disallowed_methods, reason = "times a running request")]
     fn leave(self: &Arc<Self>, settings: &Settings, go: impl FnOnce(&mut Clients) -> bool) {
         let mut table = settings.table.lock();
         let mut clients = self.clients.lock();
@@ -212,6 +213,7 @@ impl Leader {
         !self.settings.meter.observe && !is_open_ended(response) && response.body().may_fit()
     }
 
+    #[expect(clippy::disallowed_methods, reason = "times a running request")]
     fn deliver(
         &self,
         table: &mut Flights,
@@ -288,6 +290,7 @@ fn is_final(answer: &Response<Body>) -> bool {
 
 /// Runs a request whose first client has left. One that is still queued keeps its place for
 /// `window`, and is dropped unsent if no repeat comes for it.
+#[expect(clippy::disallowed_methods, reason = "times a running request")]
 async fn carry_on(mut whole: impl Future + Unpin, flight: Arc<Flight>, window: Duration) {
     const RECHECK: Duration = Duration::from_secs(1);
     loop {

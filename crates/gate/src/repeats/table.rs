@@ -347,6 +347,7 @@ impl<F: Clone, A: Clone> Table<F, A> {
 }
 
 #[cfg(test)]
+#[expect(clippy::disallowed_methods, reason = "any instant will do")]
 mod tests {
     use super::*;
     use crate::names::Names;

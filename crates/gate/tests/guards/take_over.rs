@@ -69,6 +69,7 @@ async fn a_repeat_may_arrive_just_before_its_first_client_is_seen_to_leave() {
 }
 
 #[tokio::test(start_paused = true)]
+#[expect(clippy::disallowed_methods, reason = "reads the paused clock")]
 async fn reads_sent_together_or_by_a_crowd_start_at_once() {
     let (site, mut clients) = (site(), Vec::new());
     for started in 1..=5 {
