@@ -30,7 +30,7 @@ pub use ask::{Action, Answer, Ask, Outcome, RequestKey};
 pub use decide::{Edit, EditError, Withdrawal};
 pub use event::{Asked, Cause, Decision, Edited, Event, Grant, Grants, Joined, Revoked, SignedOut};
 pub use records::*;
-pub use refusal::{Code, Deadline, Opening, Refusal};
+pub use refusal::{Code, Deadline, Opening, Refusal, Wording};
 pub use state::{Account, Catalogue, Holding, Keys, Ledger, Pending, Seat, Session, Stock, Waiter};
 
 /// The name of an item, person, course, term, group, tag or caller. Always text: `007` is not `7`.

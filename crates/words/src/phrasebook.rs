@@ -16,10 +16,11 @@ pub struct Phrasebook {
 #[derive(Clone, Copy)]
 pub struct Words(&'static FluentBundle<FluentResource>);
 
-/// A message and the values for its blanks.
+/// A message and the values of its variables.
 pub struct Phrase<'a> {
     words: Words,
     id: &'a str,
+    attribute: Option<&'static str>,
     values: FluentArgs<'a>,
 }
 
@@ -39,6 +40,13 @@ impl Phrasebook {
         }))
     }
 
+    /// A message about an applicant. If they are the reader, it is in their language and, where the
+    /// message has a `.you` attribute, addressed to them. Staff and programs read English.
+    pub fn about<'a>(&'static self, applicant: Option<Language>, id: &'a str) -> Phrase<'a> {
+        let phrase = self.open(applicant.unwrap_or_default()).fill(id);
+        if applicant.is_some() { phrase.attribute("you") } else { phrase }
+    }
+
     /// The messages that some language lacks or cannot parse. Each phrasebook's test wants none.
     pub fn gaps(&'static self) -> BTreeSet<&'static str> {
         let lines = self.sources.iter().flat_map(|source| source.lines());
@@ -49,7 +57,7 @@ impl Phrasebook {
 }
 
 impl Words {
-    /// A message with no blanks.
+    /// A message with no variables.
     pub fn say(self, id: &str) -> Cow<'static, str> {
         match self.0.get_message(id).and_then(|message| message.value()) {
             Some(pattern) => self.0.format_pattern(pattern, None, &mut Vec::new()),
@@ -57,8 +65,9 @@ impl Words {
         }
     }
 
+    /// A message whose variables are still to be given.
     pub fn fill(self, id: &str) -> Phrase<'_> {
-        Phrase { words: self, id, values: FluentArgs::new() }
+        Phrase { words: self, id, attribute: None, values: FluentArgs::new() }
     }
 }
 
@@ -68,12 +77,19 @@ impl<'a> Phrase<'a> {
         self.values.set(name, value);
         self
     }
+
+    /// Says this attribute in place of the message, if it has one.
+    pub fn attribute(self, name: &'static str) -> Self {
+        Self { attribute: Some(name), ..self }
+    }
 }
 
 impl fmt::Display for Phrase<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Words(bundle) = self.words;
-        let Some(pattern) = bundle.get_message(self.id).and_then(|message| message.value()) else {
+        let message = bundle.get_message(self.id);
+        let attribute = self.attribute.and_then(|name| message.as_ref()?.get_attribute(name));
+        let Some(pattern) = attribute.map(|it| it.value()).or_else(|| message?.value()) else {
             return out.write_str(missing(self.id));
         };
         let mut faults = Vec::new();

@@ -3,16 +3,17 @@
 use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
 
-use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, LOCATION, RETRY_AFTER};
+use http::header::{ACCEPT_LANGUAGE, ALLOW, CACHE_CONTROL, LOCATION, RETRY_AFTER};
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, Response, StatusCode};
 
 use super::notice::{Notice, State};
-use super::page::{Language, Scene};
+use super::page::View;
 use super::token::{Cookie, LINK_PATH};
 use super::visit::{Purpose, Verdict, Visit};
-use super::{Arrival, Command, Room};
+use super::{Arrival, Command, Language, Room};
 use crate::layer::{Answer, Guard, Next};
+use crate::refusal::{Problem, answer};
 use crate::{Body, Format, Visitor};
 
 const STATUS: &str = "/.rushline/status";
@@ -21,7 +22,6 @@ const MADE_FOR: &str = "made_for=";
 const LOGO: &str = "/.rushline/logo";
 /// The rest of the path is where the visitor is going.
 const JOIN: &str = "/.rushline/join/";
-const PROBLEM: &str = "application/problem+json";
 
 impl Guard for Room {
     async fn guard<N: Next>(self, mut request: Request<Body>, next: N) -> Answer<N::Error> {
@@ -104,11 +104,11 @@ impl Visit<'_> {
             |word| request.uri.query().is_some_and(|query| query.split('&').any(|it| it == word));
         let notice = self.poll(if asks("unseen") { Purpose::Glance } else { Purpose::Poll }).await;
         if self.format == Format::Page {
-            return self.page(request, StatusCode::OK, Scene::detached(&notice, asks("unsent")));
+            return self.page(request, StatusCode::OK, View::detached(&notice, asks("unsent")));
         }
         let json = if asks("parts") {
-            let scene = Scene::detached(&notice, asks("unsent"));
-            self.room.0.look.parts(&scene, self.language(request), &self.arrival)
+            let view = View::detached(&notice, asks("unsent"));
+            self.room.0.look.parts(&view, self.language(request), &self.arrival)
         } else {
             notice.to_json()
         };
@@ -117,15 +117,15 @@ impl Visit<'_> {
 
     async fn leave(&self, request: &Parts) -> Response<Body> {
         if request.headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site") {
-            let problem = r#"{"status":403,"code":"forbidden","title":"Forbidden","detail":"Another site cannot give up your place."}"#;
-            return answer(StatusCode::FORBIDDEN, PROBLEM, problem);
+            let detail = "Another site cannot give up your place.";
+            return problem(StatusCode::FORBIDDEN, "forbidden", detail);
         }
         let made_for = request.uri.query().and_then(|query| query.strip_prefix(MADE_FOR));
         if made_for
             .is_some_and(|tag| Some(tag) != self.arrival.person.as_deref().map(tag_of).as_deref())
         {
             let notice = Notice::plain(State::OtherPerson, 0);
-            return self.refuse(request, &notice, Scene::ended(&notice, "/"));
+            return self.refuse(request, &notice, View::ended(&notice, "/"));
         }
         if let Some(ticket) = self.ticket()
             && self.room.keeper().decide(Command::Leave(ticket)).await.is_err()
@@ -134,7 +134,7 @@ impl Visit<'_> {
         }
         let notice = Notice::plain(State::Left, 0);
         match self.format {
-            Format::Page => self.page(request, StatusCode::OK, Scene::ended(&notice, "/")),
+            Format::Page => self.page(request, StatusCode::OK, View::ended(&notice, "/")),
             Format::Problem => answer(StatusCode::OK, "application/json", notice.to_json()),
         }
     }
@@ -145,7 +145,7 @@ impl Visit<'_> {
             return redirect(target);
         }
         let notice = Notice::plain(State::New, 0);
-        self.page(request, notice.refusal().0, Scene::ended(&notice, &local(target)))
+        self.page(request, notice.refusal().0, View::ended(&notice, &local(target)))
     }
 
     async fn skip(&mut self, request: &Parts, rest: &str) -> Response<Body> {
@@ -153,11 +153,12 @@ impl Visit<'_> {
         let (line, now) = self.room.keeper().view();
         let Some(link) = self.room.secret().open_link(sealed, target, &line, now) else {
             let notice = Notice::plain(State::BadLink, 0);
-            return self.refuse(request, &notice, Scene::ended(&notice, "/"));
+            return self.refuse(request, &notice, View::ended(&notice, "/"));
         };
         let is_in_use = line.is_in_use(link);
         drop(line);
-        // A chat's preview or a mail scanner keeps no cookie, and must put no guest out.
+        // A chat's preview or a mail scanner keeps no cookie, and must not end the pass of the
+        // guest who is using the link.
         if request.method != Method::GET {
             return redirect(target);
         }
@@ -176,11 +177,11 @@ impl Visit<'_> {
         let mut response = match self.format {
             Format::Page => {
                 let notice = Notice::plain(State::StoreDown, 0);
-                self.page(request, StatusCode::SERVICE_UNAVAILABLE, Scene::ended(&notice, "/"))
+                self.page(request, StatusCode::SERVICE_UNAVAILABLE, View::ended(&notice, "/"))
             }
             Format::Problem => {
-                let problem = r#"{"status":503,"code":"store_down","title":"Service Unavailable","detail":"The line cannot be changed just now. Try again shortly."}"#;
-                answer(StatusCode::SERVICE_UNAVAILABLE, PROBLEM, problem)
+                let detail = "The line cannot be changed just now. Try again shortly.";
+                problem(StatusCode::SERVICE_UNAVAILABLE, "store_down", detail)
             }
         };
         response.headers_mut().insert(RETRY_AFTER, 2.into());
@@ -192,42 +193,35 @@ impl Visit<'_> {
             return by_way_of_join(request);
         }
         let target = local(target_of(request));
-        let scene =
-            if self.is_read { Scene::in_place(notice, &target) } else { Scene::unsent(notice) };
-        let mut response = self.refuse(request, notice, scene);
+        let view =
+            if self.is_read { View::in_place(notice, &target) } else { View::unsent(notice) };
+        let mut response = self.refuse(request, notice, view);
         response.headers_mut().insert(RETRY_AFTER, u16::from(notice.retry_after).into());
         response
     }
 
-    fn refuse(&self, request: &Parts, notice: &Notice, scene: Scene<'_>) -> Response<Body> {
+    fn refuse(&self, request: &Parts, notice: &Notice, view: View<'_>) -> Response<Body> {
         match self.format {
-            Format::Page => self.page(request, notice.refusal().0, scene),
-            Format::Problem => answer(notice.refusal().0, PROBLEM, notice.to_problem()),
+            Format::Page => self.page(request, notice.refusal().0, view),
+            Format::Problem => notice.to_problem(),
         }
     }
 
-    fn page(&self, request: &Parts, status: StatusCode, scene: Scene<'_>) -> Response<Body> {
-        self.room.0.look.page(status, &scene, self.language(request), &self.arrival)
+    fn page(&self, request: &Parts, status: StatusCode, view: View<'_>) -> Response<Body> {
+        self.room.0.look.page(status, &view, self.language(request), &self.arrival)
     }
 
     fn language(&self, request: &Parts) -> Language {
-        self.arrival.language.unwrap_or_else(|| Language::of(&request.headers))
+        let accepted = || Language::accepted(request.headers.get(ACCEPT_LANGUAGE)?.to_str().ok()?);
+        self.arrival.language.or_else(accepted).unwrap_or_default()
     }
 }
 
-pub(super) fn answer(
-    status: StatusCode,
-    kind: &'static str,
-    body: impl Into<Body>,
-) -> Response<Body> {
-    let mut response = Response::new(body.into());
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
-    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    response
+fn problem(status: StatusCode, code: &str, detail: &str) -> Response<Body> {
+    Problem::new(status, Some(code), detail, ()).response()
 }
 
-/// Stands for a person in an address, which logs keep.
+/// Identifies a person in a URL without putting their id in access logs.
 fn tag_of(person: &str) -> String {
     blake3::hash(person.as_bytes()).to_hex()[..16].into()
 }
@@ -245,20 +239,21 @@ fn local(target: &str) -> Cow<'_, str> {
 }
 
 fn redirect(target: &str) -> Response<Body> {
-    let mut response = answer(StatusCode::TEMPORARY_REDIRECT, "text/plain", Body::empty());
+    let mut response: Response<Body> =
+        answer(StatusCode::TEMPORARY_REDIRECT, "text/plain", Body::empty());
     let location = HeaderValue::from_str(&local(target));
     response.headers_mut().insert(LOCATION, location.unwrap_or(HeaderValue::from_static("/")));
     response
 }
 
-/// Leads back to the same address, if the client keeps the cookie that goes with this.
+/// A redirect that tests for cookies: it leads back to the same address if the client keeps them.
 fn by_way_of_join(request: &Parts) -> Response<Body> {
     redirect(&format!("{}{}", JOIN.trim_end_matches('/'), target_of(request)))
 }
 
 fn wrong_method(allowed: &'static str) -> Response<Body> {
-    let problem = r#"{"status":405,"code":"method_not_allowed","title":"Method Not Allowed","detail":"The Allow header lists what this path takes."}"#;
-    let mut response = answer(StatusCode::METHOD_NOT_ALLOWED, PROBLEM, problem);
+    let detail = "The Allow header lists what this path takes.";
+    let mut response = problem(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail);
     response.headers_mut().insert(ALLOW, HeaderValue::from_static(allowed));
     response
 }

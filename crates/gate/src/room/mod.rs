@@ -33,13 +33,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
+pub use rushline_words::Language;
+
 pub use self::keeper::{Decision, Keeper, Undecided};
 pub use self::line::{
     Admission, Amendment, Census, Command, Draw, Event, Hold, Line, Overrides, Position, Rules,
     Sighting, Standing, Ticket, Time, time_of,
 };
-pub use self::page::{BadTemplate, Language, Look};
+pub use self::page::{BadTemplate, Look};
 pub use self::token::Secret;
+pub use crate::refusal::Problem;
 
 /// The waiting room, as a layer. Clones share one line.
 #[derive(Clone)]

@@ -1,9 +1,11 @@
 //! What the room tells a visitor, and its form for programs.
 
-use http::StatusCode;
+use http::{Response, StatusCode};
 use serde::{Serialize, Serializer};
 
 use super::{Hold, Line, Position, Time, time_of};
+use crate::Body;
+use crate::refusal::{Problem, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -93,7 +95,7 @@ impl Notice {
         notice
     }
 
-    /// The status and code with which it stands in for the page that was asked for.
+    /// The status and code of a response that has this in place of what was asked for.
     pub fn refusal(&self) -> (StatusCode, &'static str) {
         match self.state {
             State::LineFull => (StatusCode::SERVICE_UNAVAILABLE, "line_full"),
@@ -122,17 +124,7 @@ impl Notice {
         json(&Shown { notice: self, title, parts })
     }
 
-    pub fn to_problem(&self) -> Vec<u8> {
-        #[derive(Serialize)]
-        struct Problem<'a> {
-            status: u16,
-            code: &'a str,
-            title: &'a str,
-            detail: &'a str,
-            processed: &'a str,
-            #[serde(flatten)]
-            notice: &'a Notice,
-        }
+    pub fn to_problem(&self) -> Response<Body> {
         let detail = match self.state {
             State::New => {
                 "Your request was not processed. To join the line, send it again with this answer's \
@@ -151,21 +143,9 @@ impl Notice {
             }
         };
         let (status, code) = self.refusal();
-        let title = status.canonical_reason().unwrap_or_default();
-        json(&Problem {
-            status: status.as_u16(),
-            code,
-            title,
-            detail,
-            processed: "no",
-            notice: self,
-        })
+        Problem { processed: Some("no"), ..Problem::new(status, Some(code), detail, self) }
+            .response()
     }
-}
-
-fn json(value: &impl Serialize) -> Vec<u8> {
-    let mut text = Vec::with_capacity(1024);
-    serde_json::to_writer(&mut text, value).map(|()| text).unwrap_or_default()
 }
 
 fn seconds_until(time: Time, now: Time) -> u64 {

@@ -77,6 +77,22 @@ pub enum Requirement {
 }
 
 impl Item {
+    /// Its title, or else its course, or else its id.
+    pub fn name(&self) -> &str {
+        [&self.title, self.course.as_str()]
+            .into_iter()
+            .find(|it| !it.is_empty())
+            .unwrap_or(&self.id)
+    }
+
+    /// Its name with its id, which tells it from others of that name.
+    pub fn label(&self) -> String {
+        match self.name() {
+            name if name == self.id => name.into(),
+            name => format!("{name} ({})", self.id),
+        }
+    }
+
     pub fn new(id: impl Into<Id>) -> Self {
         Self { id: id.into(), ..Self::default() }
     }

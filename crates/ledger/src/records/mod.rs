@@ -8,6 +8,7 @@ mod person;
 mod rules;
 mod span;
 mod time;
+mod weekday;
 
 pub use credits::{CreditChoice, Credits};
 pub use item::{Item, Pool, Requirement, Reserve};
@@ -17,6 +18,7 @@ pub use person::Person;
 pub use rules::{Clashes, Limit, People, Period, Phase, Rules, WaitlistMode};
 pub use span::Span;
 pub use time::{Millis, Moment};
+pub use weekday::DayNames;
 
 pub(crate) use person::ANYONE;
 

@@ -1,9 +1,6 @@
 //! Puts the room in front of rushline's own API and pages, and tells it who is asking.
 
-use std::{
-    sync::Arc,
-    time::{Duration, UNIX_EPOCH},
-};
+use std::time::{Duration, UNIX_EPOCH};
 
 use axum::{
     extract::{Request, State},
@@ -13,14 +10,14 @@ use axum::{
 use http::request::Parts;
 use rushline_gate::{
     Body,
-    room::{Arrival, Aside, Joining, Language, Room},
+    room::{Arrival, Joining, Room},
 };
 use rushline_ledger::{Ledger, Millis};
 use tower::ServiceExt;
 
 use crate::{
     service::{Opening, ServiceError, room::ActiveRoom},
-    web::{self, App, sign_in},
+    web::{self, App, pages, sign_in},
 };
 
 /// Middleware for the public listener when there is no origin. It adds to any [`Arrival`] that an
@@ -35,13 +32,10 @@ pub async fn before_own_routes(State(app): State<App>, request: Request, next: N
     {
         return next.run(Request::from_parts(head, body)).await;
     }
-    arrival.language = Some(match web::language_of(&head.headers) {
-        rushline_words::Language::English => Language::English,
-        rushline_words::Language::Korean => Language::Korean,
-    });
+    arrival.language = Some(web::language_of(&head.headers));
     match signed_in(&app, &active, &head).await {
         Some((person, joining)) => (arrival.person, arrival.joining) = (Some(person), joining),
-        None => (arrival.aside, arrival.account) = (Some(sign_in_first()), None),
+        None => (arrival.aside, arrival.account) = (Some(pages::sign_in_first()), None),
     }
     let routes =
         next.map_request(|request: http::Request<Body>| request.map(axum::body::Body::new));
@@ -57,7 +51,7 @@ fn is_open_to_all(path: &str) -> bool {
         || matches!(path, "/language" | "/favicon.ico")
 }
 
-/// The ledger is asked only where a place may be taken or given up, so the line's polls spare it.
+/// Reads the ledger only when a place may be taken or given up, so that a poll does not.
 async fn signed_in(app: &App, room: &ActiveRoom, request: &Parts) -> Option<(String, Joining)> {
     let me = app.sessions.who(request)?;
     let person = me.id.to_string();
@@ -78,19 +72,4 @@ fn joining(ledger: &Ledger, person: &str, now: Millis) -> Joining {
         Opening::At(at) => Joining::From(UNIX_EPOCH + Duration::from_millis(at.0.unsigned_abs())),
         Opening::Never => Joining::Never,
     }
-}
-
-/// A place taken before signing in cannot be kept, or one person could hold any number.
-fn sign_in_first() -> Aside {
-    Arc::new(|language| {
-        match language {
-            Language::English => {
-                r#"<p><a href="/sign-in">Sign in first</a> if you have come for a seat. Signing in later puts you at the back of the line.</p>"#
-            }
-            Language::Korean => {
-                r#"<p>신청하시려면 <a href="/sign-in">먼저 로그인</a>해 주세요. 나중에 로그인하면 맨 뒤에서 다시 기다리게 됩니다.</p>"#
-            }
-        }
-        .into()
-    })
 }

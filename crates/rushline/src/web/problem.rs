@@ -5,6 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use crate::service::Unavailable;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
+use rushline_gate::room::Problem as Document;
 use rushline_ledger::{Code, Refusal, Seq};
 use serde::{Serialize, Serializer};
 
@@ -60,38 +61,32 @@ impl Problem {
         let detail = refusal.to_string().into();
         Self { status, detail, cause: Cause::Ledger { refusal, seq }, retry_after: 1 }
     }
+
+    fn document(&self) -> Document<'_, &Cause> {
+        Document::new(self.status, None, &self.detail, &self.cause)
+    }
 }
 
 impl Serialize for Problem {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Shown<'a> {
-            status: u16,
-            title: &'a str,
-            #[serde(flatten)]
-            cause: &'a Cause,
-            detail: &'a str,
-        }
-        let (status, title) = (self.status.as_u16(), self.status.canonical_reason().unwrap_or(""));
-        Shown { status, title, cause: &self.cause, detail: &self.detail }.serialize(to)
+        self.document().serialize(to)
     }
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let mut response = (self.status, axum::Json(&self)).into_response();
-        let mut set =
-            |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
-        set(header::CONTENT_TYPE, "application/problem+json");
-        set(header::CACHE_CONTROL, "no-store");
+        let mut response: Response = self.document().response();
+        let headers = response.headers_mut();
         match self.status {
             StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
-                response.headers_mut().insert(header::RETRY_AFTER, self.retry_after.into())
+                headers.insert(header::RETRY_AFTER, self.retry_after.into())
             }
-            StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::UNAUTHORIZED => {
+                headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+            }
             _ => None,
         };
-        // For a face that shows it as a page instead.
+        // The pages and the console replace the response with a page made from this.
         response.extensions_mut().insert(self);
         response
     }

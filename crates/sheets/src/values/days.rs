@@ -1,23 +1,9 @@
 //! Days of the week: letters, pairs and names, in English and Korean.
 
 use jiff::civil::Weekday;
-use rushline_ledger::Days;
+use rushline_ledger::{DayNames, Days};
 
 use super::{Spelling, atoms::is_hangul, is_one_of, meetings::days_in};
-
-const PRINTED: [&str; 7] = ["M", "Tu", "W", "Th", "F", "Sa", "Su"];
-const KOREAN: [char; 7] = ['월', '화', '수', '목', '금', '토', '일'];
-
-/// Monday first, and the longer spelling before the shorter.
-const NAMES: [&[&str]; 7] = [
-    &["mondays", "monday", "mon", "mo", "m"],
-    &["tuesdays", "tuesday", "tues", "tue", "tu", "t"],
-    &["wednesdays", "wednesday", "weds", "wed", "we", "w"],
-    &["thursdays", "thursday", "thurs", "thur", "thu", "thr", "th", "r"],
-    &["fridays", "friday", "fri", "fr", "f"],
-    &["saturdays", "saturday", "sat", "sa", "s"],
-    &["sundays", "sunday", "sun", "su", "u"],
-];
 
 /// Days that were written as one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +29,7 @@ pub fn read_days(text: &str) -> Result<Days, String> {
 }
 
 pub fn print_days(days: Days) -> String {
-    days.iter().map(|day| PRINTED[day.to_monday_zero_offset() as usize]).collect()
+    days.iter().map(|day| DayNames::of(day).letters).collect()
 }
 
 pub fn days_of(bits: u8) -> Days {
@@ -69,7 +55,7 @@ pub fn day_word(word: &str, spelling: &Spelling) -> Option<DayWord> {
 fn korean(word: &str) -> Option<DayWord> {
     let mut bits = 0;
     for letter in word.trim_start_matches("매주").split("요일").flat_map(str::chars) {
-        bits |= 1 << KOREAN.iter().position(|&day| day == letter)?;
+        bits |= 1 << DayNames::WEEK.iter().position(|day| day.korean.starts_with(letter))?;
     }
     (bits != 0).then_some(DayWord { bits, style: Style::Korean })
 }
@@ -120,7 +106,8 @@ fn split<'a>(word: &'a str, days: &mut Vec<(usize, &'a str)>) -> bool {
         let Some((name, rest)) = word.split_at_checked(length) else { continue };
         // `ThR` is not the abbreviation `Thr`, nor `TuesSa` anything but two days.
         let inner_capital = name.contains(char::is_lowercase) && name.ends_with(char::is_uppercase);
-        if let Some(day) = NAMES.iter().position(|names| !inner_capital && is_one_of(name, names)) {
+        let is_meant = |day: &DayNames| !inner_capital && is_one_of(name, day.spellings);
+        if let Some(day) = DayNames::WEEK.iter().position(is_meant) {
             days.push((day, name));
             if split(rest, days) {
                 return true;

@@ -1,7 +1,6 @@
 //! The waiting page.
 
 mod parts;
-mod words;
 
 use std::{
     fmt::Write,
@@ -15,13 +14,11 @@ use http::{
 };
 
 use self::parts::{Parts, escaped};
-pub use self::words::Language;
 use super::{
-    Arrival,
-    layer::answer,
+    Arrival, Language,
     notice::{Notice, State},
 };
-use crate::Body;
+use crate::{Body, refusal::answer};
 
 /// How the waiting page looks.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +32,7 @@ pub struct Look {
 /// Why a template cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadTemplate {
-    /// It has a placeholder that stands for nothing.
+    /// It has an unknown placeholder.
     #[error("`{{{{{0}}}}}` is not one of lang, title, head, style, nonce, name, logo and status")]
     Unknown(String),
     /// It lacks a placeholder that the page cannot work without.
@@ -57,16 +54,16 @@ enum Piece {
 }
 
 /// A notice, and what the page does about it.
-pub(super) struct Scene<'a> {
+pub(super) struct View<'a> {
     notice: &'a Notice,
     then: Then<'a>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Then<'a> {
-    /// The page stands at this address, which was asked for, and loads it again.
+    /// The page is shown at the address that was asked for, and reloads it when the turn comes.
     Reload(&'a str),
-    /// The page stands elsewhere, so it ends with a link.
+    /// The page is shown at another address, so it offers a link when the turn comes.
     Offer,
     /// As `Offer`, in answer to a write. Loading that again would send it again.
     Unsent,
@@ -74,7 +71,7 @@ enum Then<'a> {
     Stay(&'a str),
 }
 
-impl<'a> Scene<'a> {
+impl<'a> View<'a> {
     pub fn in_place(notice: &'a Notice, target: &'a str) -> Self {
         Self { notice, then: Then::Reload(target) }
     }
@@ -85,7 +82,7 @@ impl<'a> Scene<'a> {
 
     pub fn detached(notice: &'a Notice, is_unsent: bool) -> Self {
         match notice.state {
-            // Whoever polls was given a cookie already.
+            // A poll with no pass comes from a browser that did not keep its cookie.
             State::New => Self::ended(notice, "/"),
             _ => Self { notice, then: if is_unsent { Then::Unsent } else { Then::Offer } },
         }
@@ -95,7 +92,7 @@ impl<'a> Scene<'a> {
         Self { notice, then: Then::Stay(link) }
     }
 
-    fn goes_on(&self) -> bool {
+    fn is_waiting(&self) -> bool {
         self.notice.state != State::Inside && !matches!(self.then, Then::Stay(_))
     }
 }
@@ -132,21 +129,21 @@ impl Look {
     pub(super) fn page(
         &self,
         status: StatusCode,
-        scene: &Scene<'_>,
+        view: &View<'_>,
         language: Language,
         arrival: &Arrival,
     ) -> Response<Body> {
-        static USUAL: LazyLock<Vec<Piece>> =
+        static DEFAULT: LazyLock<Vec<Piece>> =
             LazyLock::new(|| parse(include_str!("page.html")).unwrap_or_default());
-        let parts = Parts::of(self, scene, language, arrival);
+        let parts = Parts::of(self, view, language, arrival);
         let nonce = format!("{:032x}", rand::random::<u128>());
         let mut html = String::with_capacity(8192);
-        for piece in self.template.as_deref().unwrap_or(&USUAL) {
+        for piece in self.template.as_deref().unwrap_or(&DEFAULT) {
             let _ = match piece {
                 Piece::Text(text) => html.write_str(text),
                 Piece::Lang => html.write_str(language.tag()),
                 Piece::Title => html.write_str(&escaped(&parts.title)),
-                Piece::Head => write_head(&mut html, scene, &nonce),
+                Piece::Head => write_head(&mut html, view, &nonce),
                 Piece::Style => {
                     write!(html, "<style nonce=\"{nonce}\">{}</style>", include_str!("page.css"))
                 }
@@ -154,7 +151,7 @@ impl Look {
                 Piece::Name => html.write_str(&escaped(&self.name)),
                 Piece::Logo if self.logo.is_none() => Ok(()),
                 Piece::Logo => html.write_str(r#"<img src="/.rushline/logo" alt="">"#),
-                Piece::Status => parts.write(&mut html, scene),
+                Piece::Status => parts.write(&mut html, view),
             };
         }
         let policy = format!(
@@ -169,14 +166,9 @@ impl Look {
     }
 
     /// What the page's script asks for.
-    pub(super) fn parts(
-        &self,
-        scene: &Scene<'_>,
-        language: Language,
-        arrival: &Arrival,
-    ) -> Vec<u8> {
-        let parts = Parts::of(self, scene, language, arrival);
-        scene.notice.to_json_with(&parts.title, &parts.by_id())
+    pub(super) fn parts(&self, view: &View<'_>, language: Language, arrival: &Arrival) -> Vec<u8> {
+        let parts = Parts::of(self, view, language, arrival);
+        view.notice.to_json_with(&parts.title, &parts.by_id())
     }
 
     pub(super) fn logo_response(&self) -> Response<Body> {
@@ -197,14 +189,14 @@ impl Look {
     }
 }
 
-fn write_head(html: &mut String, scene: &Scene<'_>, nonce: &str) -> std::fmt::Result {
-    // A browser that fetched the site's icon would be knocking again, even after leaving.
+fn write_head(html: &mut String, view: &View<'_>, nonce: &str) -> std::fmt::Result {
+    // A browser that fetched the site's icon would join the line again, even after leaving.
     html.push_str(r#"<link rel="icon" href="data:,">"#);
-    if !scene.goes_on() {
+    if !view.is_waiting() {
         return Ok(());
     }
-    let (seconds, script) = (scene.notice.retry_after.max(1), include_str!("page.js"));
-    let to = escaped(match scene.then {
+    let (seconds, script) = (view.notice.retry_after.max(1), include_str!("page.js"));
+    let to = escaped(match view.then {
         // Without one, a browser at an address with a `#` would only scroll.
         Then::Reload(target) => target,
         Then::Unsent => "/.rushline/status?unsent",

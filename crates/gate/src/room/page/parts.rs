@@ -3,8 +3,12 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use super::{Arrival, Language, Look, Scene, State, Then};
+use rushline_words::{Phrasebook, Words, grouped};
+
+use super::{Arrival, Language, Look, State, Then, View};
 use crate::room::Room;
+
+static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include_str!("ko.ftl"));
 
 pub(super) struct Parts {
     /// Plain text. The others are HTML.
@@ -17,46 +21,47 @@ pub(super) struct Parts {
     advice: String,
     account: String,
     action: String,
-    offline: &'static str,
+    offline: Cow<'static, str>,
 }
 
 impl Parts {
-    pub fn of(look: &Look, scene: &Scene<'_>, language: Language, arrival: &Arrival) -> Self {
-        let (notice, words) = (scene.notice, language.words());
-        let is_unsent = scene.then == Then::Unsent;
-        let (heading, advice) = match notice.state {
-            State::New if is_unsent => words.busy,
-            State::New => words.cookies,
-            State::Early => words.early,
-            State::OutOfTurn if notice.opens_in.is_some() => words.not_yet,
-            State::OutOfTurn => words.for_others,
-            State::Waiting if notice.has_place => words.waiting,
-            State::Waiting => words.busy,
-            State::Paused => words.paused,
-            State::Stopped => words.stopped,
-            State::OriginDown => words.origin_down,
-            State::StoreDown if scene.goes_on() => words.busy,
-            State::StoreDown => words.failed,
-            State::LineFull => words.line_full,
-            State::Inside if is_unsent => (words.inside.0, words.send_again),
-            State::Inside => words.inside,
-            State::Left => words.left,
-            State::BadLink => words.bad_link,
-            State::OtherPerson => words.other_person,
+    pub fn of(look: &Look, view: &View<'_>, language: Language, arrival: &Arrival) -> Self {
+        let (notice, words) = (view.notice, PHRASES.open(language));
+        let is_unsent = view.then == Then::Unsent;
+        let id = match notice.state {
+            State::New if is_unsent => "busy",
+            State::New => "cookies",
+            State::Early => "early",
+            State::OutOfTurn if notice.opens_in.is_some() => "not-yet",
+            State::OutOfTurn => "for-others",
+            State::Waiting if notice.has_place => "waiting",
+            State::Waiting => "busy",
+            State::Paused => "paused",
+            State::Stopped => "stopped",
+            State::OriginDown => "origin-down",
+            State::StoreDown if view.is_waiting() => "busy",
+            State::StoreDown => "failed",
+            State::LineFull => "line-full",
+            State::Inside if is_unsent => "inside-unsent",
+            State::Inside => "inside",
+            State::Left => "left",
+            State::BadLink => "bad-link",
+            State::OtherPerson => "other-person",
         };
+        let (heading, advice) = (words.say(id), words.fill(id).attribute("advice"));
         let mut position = String::new();
         if let Some(ahead) = notice.ahead {
-            position = paragraph(&language.ahead(ahead, "<strong>", "</strong>"));
+            position = paragraph(&people_ahead(words, ahead, "<strong>", "</strong>"));
         }
         let is_next = notice.ahead == Some(0);
         if let Some(progress) = notice.progress.filter(|&progress| progress > 0 || !is_next) {
-            let label = words.progress;
+            let label = words.say("progress");
             position += &format!(
                 r#"<progress max="100" value="{progress}" aria-label="{label}"></progress>"#
             );
         }
         if let Some(seconds) = notice.opens_in {
-            let label = if notice.has_place { words.opens_in } else { words.your_time_in };
+            let label = words.say(if notice.has_place { "opens-in" } else { "your-time-in" });
             let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
             let clock = format!("{hours}:{minutes:02}:{:02}", seconds % 60);
             position = format!(
@@ -64,41 +69,44 @@ impl Parts {
             );
         }
         let estimate = match (notice.wait_seconds, notice.state) {
-            (Some(seconds), _) => language.estimate(seconds),
-            (None, State::Waiting) if notice.has_place && !is_next => words.no_estimate.into(),
+            (Some(seconds), _) => estimated_wait(words, seconds),
+            (None, State::Waiting) if notice.has_place && !is_next => {
+                words.say("no-estimate").into()
+            }
             (None, _) => String::new(),
         };
         let link = |to: &str, label| format!(r#"<a href="{}">{label}</a>"#, escaped(to));
-        let action = match (scene.then, notice.state) {
-            (Then::Stay(to), State::New) => link(to, words.try_again),
-            (Then::Stay(to), _) => link(to, words.to_site),
-            (_, State::Inside) => link("/", words.to_site),
+        let action = match (view.then, notice.state) {
+            (Then::Stay(to), State::New) => link(to, words.say("try-again")),
+            (Then::Stay(to), _) => link(to, words.say("to-site")),
+            (_, State::Inside) => link("/", words.say("to-site")),
             _ if notice.has_place => {
-                let (path, label) = (Room::leave_path(arrival.person.as_deref()), words.leave);
+                let (path, label) =
+                    (Room::leave_path(arrival.person.as_deref()), words.say("leave"));
                 format!(r#"<form method="post" action="{path}"><button>{label}</button></form>"#)
             }
             _ => String::new(),
         };
         let mut title = match (notice.ahead, notice.state) {
-            (Some(ahead), State::Waiting) => language.ahead(ahead, "", ""),
-            _ => heading.into(),
+            (Some(ahead), State::Waiting) => people_ahead(words, ahead, "", ""),
+            _ => heading.to_string(),
         };
         if !look.name.is_empty() {
             title = [&*title, &look.name].join(" · ");
         }
-        let warning = if is_unsent { words.unsent } else { "" };
-        let aside = arrival.aside.as_ref().filter(|_| scene.goes_on());
+        let warning = if is_unsent { words.say("unsent") } else { "".into() };
+        let aside = arrival.aside.as_ref().filter(|_| view.is_waiting());
         Self {
             title,
-            heading: ["<h1>", heading, "</h1>", &paragraph(warning)].concat(),
+            heading: ["<h1>", &heading, "</h1>", &paragraph(&warning)].concat(),
             position,
             estimate: paragraph(&estimate),
             message: paragraph(&escaped(notice.message.as_ref().unwrap_or(&look.message))),
             aside: aside.map(|write| write(language)).unwrap_or_default(),
-            advice: paragraph(advice),
+            advice: format!("<p>{advice}</p>"),
             account: arrival.account.as_ref().map(|write| write(language)).unwrap_or_default(),
             action,
-            offline: words.offline,
+            offline: words.say("offline"),
         }
     }
 
@@ -115,14 +123,14 @@ impl Parts {
         ]
     }
 
-    pub fn write(&self, html: &mut String, scene: &Scene<'_>) -> fmt::Result {
-        let then = match scene.then {
+    pub fn write(&self, html: &mut String, view: &View<'_>) -> fmt::Result {
+        let then = match view.then {
             Then::Reload(_) => "reload",
             Then::Unsent => "unsent",
             Then::Offer | Then::Stay(_) => "stay",
         };
         // Someone who has finished is offered signing out first.
-        let class = if scene.notice.state == State::Left { r#" class="left""# } else { "" };
+        let class = if view.notice.state == State::Left { r#" class="left""# } else { "" };
         write!(html, r#"<div id="rushline" data-then="{then}"{class}>"#)?;
         for (id, part) in self.by_id() {
             // A screen reader that announced each step of the line would never fall silent.
@@ -135,10 +143,34 @@ impl Parts {
     }
 }
 
+fn people_ahead(words: Words, count: u32, open: &str, close: &str) -> String {
+    let phrase = words.fill("ahead").with("count", count).with("people", grouped(count));
+    phrase.with("open", open).with("close", close).to_string()
+}
+
+/// A longer wait is rounded more, since its estimate is less exact.
+fn estimated_wait(words: Words, seconds: u32) -> String {
+    let minutes = match seconds.div_ceil(60) {
+        few @ ..=10 => few,
+        many => many.next_multiple_of(5),
+    };
+    let (id, amount) = match minutes {
+        ..=1 => ("wait-short", minutes),
+        2..=90 => ("wait-minutes", minutes),
+        _ => ("wait-hours", (minutes + 30) / 60),
+    };
+    words.fill(id).with("amount", grouped(amount)).to_string()
+}
+
 fn paragraph(html: &str) -> String {
     if html.is_empty() { String::new() } else { ["<p>", html, "</p>"].concat() }
 }
 
 pub(super) fn escaped(text: &str) -> Cow<'_, str> {
     html_escape::encode_quoted_attribute(text)
+}
+
+#[test]
+fn every_message_is_in_every_language() {
+    assert_eq!(PHRASES.gaps(), [].into());
 }

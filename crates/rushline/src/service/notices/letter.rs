@@ -78,10 +78,7 @@ fn is_still_so(notice: &Notice, ledger: &Ledger) -> bool {
 }
 
 fn named(ledger: &Ledger, item: &Id) -> String {
-    match ledger.catalogue().get(item).map_or("", |stock| &stock.item.title) {
-        "" => item.to_string(),
-        title => format!("{title} ({item})"),
-    }
+    ledger.catalogue().get(item).map_or_else(|| item.to_string(), |stock| stock.item.label())
 }
 
 #[test]

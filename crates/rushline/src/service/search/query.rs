@@ -1,7 +1,7 @@
 //! Finding items.
 
 use jiff::civil::{Date, Weekday};
-use rushline_ledger::Meeting;
+use rushline_ledger::{DayNames, Meeting};
 use unicode_normalization::UnicodeNormalization;
 
 const MOST_WORDS: usize = 12;
@@ -38,20 +38,12 @@ impl Search {
 
     /// Takes a date, or the start of a weekday's name.
     pub fn with_day(mut self, day: &str) -> Result<Self, String> {
-        const NAMES: [(&str, &str); 7] = [
-            ("m", "monday"),
-            ("t", "tuesday"),
-            ("w", "wednesday"),
-            ("r", "thursday"),
-            ("f", "friday"),
-            ("s", "saturday"),
-            ("u", "sunday"),
-        ];
         let typed = day.trim().to_lowercase();
-        let weekday = Weekday::Monday.cycle_forward().zip(NAMES).find(|(_, (letter, name))| {
-            typed == *letter || (typed.len() > 1 && name.starts_with(&typed))
-        });
-        let parsed = weekday.map(|(weekday, _)| Day::Weekday(weekday));
+        let is_meant =
+            |name: &&str| *name == typed || (typed.len() > 1 && name.starts_with(&typed));
+        let mut week = Weekday::Monday.cycle_forward().take(7);
+        let parsed =
+            week.find(|&day| DayNames::of(day).spellings.iter().any(is_meant)).map(Day::Weekday);
         let parsed = parsed.or_else(|| typed.parse().ok().map(Day::Date));
         self.day =
             Some(parsed.ok_or("give a weekday, such as `mon`, or a date, such as `2027-03-05`")?);

@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
 
 use axum::{Json, extract::State};
-use rushline_ledger::{Catalogue, CreditChoice, Credits, Id, Meeting, Millis, Refusal, Stock};
+use rushline_ledger::{
+    Catalogue, CreditChoice, Credits, DayNames, Id, Meeting, Millis, Refusal, Stock,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -220,17 +222,10 @@ impl ItemView {
 
 impl MeetingView {
     fn new(meeting: &Meeting) -> Self {
-        const DAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
         let clock = |minutes: u16| format!("{:02}:{:02}", minutes / 60 % 24, minutes % 60);
         match meeting {
             Meeting::Weekly(weekly) => Self {
-                days: Some(
-                    weekly
-                        .days
-                        .iter()
-                        .map(|day| DAYS[day.to_monday_zero_offset() as usize])
-                        .collect(),
-                ),
+                days: Some(weekly.days.iter().map(|day| DayNames::of(day).key).collect()),
                 start: clock(weekly.start),
                 end: clock(weekly.end),
                 from: weekly.from.map(|date| date.to_string()),

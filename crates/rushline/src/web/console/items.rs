@@ -1,7 +1,7 @@
 //! Finding an item, and seeing who holds it and who waits.
 
 use askama::Template;
-use rushline_ledger::{Catalogue, Id, Item, Ledger, Refusal, Role, Stock};
+use rushline_ledger::{Catalogue, Id, Ledger, Refusal, Role, Stock};
 use rushline_sheets::{item_fields, print_meetings};
 
 use super::{
@@ -60,7 +60,7 @@ impl ItemRow {
         let item = &stock.item;
         Self {
             id: item.id.clone(),
-            name: name_of(item).into(),
+            name: item.name().into(),
             meetings: print_meetings(&item.meetings),
             taken: stock.taken,
             capacity: item.capacity.or(item.pool.as_ref().map(|pool| pool.capacity)),
@@ -69,10 +69,6 @@ impl ItemRow {
             is_cancelled: item.cancelled.is_some(),
         }
     }
-}
-
-pub fn name_of(item: &Item) -> &str {
-    if item.title.is_empty() { &item.id } else { &item.title }
 }
 
 pub fn stock<'a>(ledger: &'a Ledger, id: &str) -> Result<&'a Stock, Refusal> {

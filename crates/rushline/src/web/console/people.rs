@@ -110,7 +110,7 @@ pub async fn detail(staff: Staff, fields: Fields) -> Page {
         let account = ledger.known_account(&id)?;
         let holding = |item: &Item, note, is_pending| Holding {
             item: item.id.clone(),
-            title: super::items::name_of(item).into(),
+            title: item.name().into(),
             meetings: print_meetings(&item.meetings),
             note,
             is_pending,

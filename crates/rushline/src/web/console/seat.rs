@@ -96,8 +96,8 @@ async fn propose(staff: &Staff, fields: &Fields) -> Result<Proposal, Problem> {
             item: ItemRow::of(ledger.catalogue(), stock(ledger, &item)?),
             quantity: ask.quantity.unwrap_or(1),
             may_choose_quantity: ask.action == Action::Apply && ledger.rules().max_quantity > 1,
-            obstacles: met.iter().map(|it| (it.code(), sentence(it, ledger))).collect(),
-            dead_end: dead_end.map(|refusal| sentence(&refusal, ledger)),
+            obstacles: met.iter().map(|it| (it.code(), show::refusal(ledger, it))).collect(),
+            dead_end: dead_end.map(|refusal| show::refusal(ledger, &refusal)),
             may_wait: waiting.result == Ok(Outcome::Waitlisted),
             holding: ledger.holding(&ask.person, &item),
             person: ask.person,
@@ -109,16 +109,6 @@ async fn propose(staff: &Staff, fields: &Fields) -> Result<Proposal, Problem> {
     proposal.await
 }
 
-/// The ledger's own sentence, with its time as a local one.
-fn sentence(refusal: &Refusal, ledger: &Ledger) -> String {
-    match *refusal {
-        Refusal::NotOpen { opens: Some(at), .. } | Refusal::Closed { closed: Some(at), .. } => {
-            refusal.to_string().replace(&at.to_string(), &show::time(&show::zone(ledger), at))
-        }
-        _ => refusal.to_string(),
-    }
-}
-
 /// What may be meant, if the item was not given by its id.
 async fn items_meant(staff: &Staff, fields: &Fields) -> Result<Option<Choices>, Problem> {
     let (person, typed) = (fields.id("person")?, fields.id("item")?);
@@ -127,7 +117,7 @@ async fn items_meant(staff: &Staff, fields: &Fields) -> Result<Option<Choices>, 
         return Ok(None);
     }
     let found = items::find(&listing, &typed).await?.take(MOST_CHOICES);
-    let choices = found.map(|it| (it.item.id.clone(), items::name_of(&it.item).into())).collect();
+    let choices = found.map(|it| (it.item.id.clone(), it.item.name().into())).collect();
     Ok(Some(Choices { noun: "item", typed, address: link("seat", "person", &person), choices }))
 }
 

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use rushline_ledger::{Code, Ledger, Millis};
+use rushline_ledger::{Code, Ledger, Millis, Refusal};
 use rushline_sheets::{Field, values::Zone};
+pub use rushline_words::grouped as count;
 
 /// Ids go in the query, since a browser would rewrite one such as `..` in a path.
 pub fn link(page: &str, name: &str, value: &str) -> String {
@@ -13,13 +14,6 @@ pub fn link(page: &str, name: &str, value: &str) -> String {
 
 pub fn pair(name: &str, value: &str) -> String {
     format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
-}
-
-/// With a comma between thousands.
-pub fn count(number: impl Display) -> String {
-    let digits = number.to_string();
-    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-    groups.collect::<Vec<_>>().join(",")
 }
 
 /// Whether a menu's value, of any type, is the one that a form sent.
@@ -34,6 +28,10 @@ pub fn zone(ledger: &Ledger) -> Zone {
 
 pub fn time(zone: &Zone, at: Millis) -> String {
     zone.local(at).strftime("%a %-d %b %Y, %H:%M").to_string()
+}
+
+pub fn refusal(ledger: &Ledger, refusal: &Refusal) -> String {
+    refusal.sentence(&|at| time(&zone(ledger), at)).to_string()
 }
 
 pub fn milliseconds(ms: f64) -> String {

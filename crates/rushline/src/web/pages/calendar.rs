@@ -13,7 +13,7 @@ use jiff::{
     civil::{Date, DateTime},
     tz::{Offset, TimeZone},
 };
-use rushline_ledger::{Meeting, Weekly};
+use rushline_ledger::{DayNames, Meeting, Weekly};
 
 use super::{Shown, Visit, card::Card};
 
@@ -92,7 +92,6 @@ impl Series {
     }
 
     fn weekly(weekly: &Weekly, today: Date) -> Option<Self> {
-        const CODES: [&str; 7] = ["MO", "TU", "WE", "TH", "FR", "SA", "SU"];
         let from = weekly.from.unwrap_or(today);
         let usual_end = || from.max(today).saturating_add((USUAL_WEEKS as i64 * 7 - 1).days());
         let last_day = weekly.until.unwrap_or_else(usual_end);
@@ -100,8 +99,7 @@ impl Series {
         let first = from.series(1.day()).take(7).find(meets).filter(|&day| day <= last_day)?;
         let days = first.duration_until(last_day).as_hours() as usize / 24 + 1;
         let odd = first.series(1.day()).take(days % 7).filter(meets).count();
-        let codes: Vec<_> =
-            weekly.days.iter().map(|day| CODES[day.to_monday_zero_offset() as usize]).collect();
+        let codes: Vec<_> = weekly.days.iter().map(|day| DayNames::of(day).code).collect();
         let count = days / 7 * codes.len() + odd;
         let at = |minutes: u16| {
             first.at(0, 0, 0, 0).checked_add(SignedDuration::from_mins(minutes.into())).ok()

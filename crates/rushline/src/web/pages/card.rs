@@ -8,7 +8,7 @@ use rushline_ledger::{
 };
 use serde::Serialize;
 
-use super::locale::{Locale, name_of};
+use super::locale::Locale;
 use crate::service::search::last_day;
 
 /// At or below this, a count is shown as a warning.
@@ -78,7 +78,7 @@ impl Card {
     }
 
     pub fn name(&self) -> &str {
-        name_of(&self.item)
+        self.item.name()
     }
 
     /// The course and the id, where they add to the name.

@@ -176,6 +176,7 @@ apply-all = { $count ->
 }
 line-up = Go to the waiting room
 line-up-explained = To apply, you go through a waiting room. Be there before it opens; your basket comes with you.
+sign-in-first = { $open }Sign in first{ $close } if you have come for a seat. Signing in later puts you at the back of the line.
 in-your-basket = In your basket
 prepare-meanwhile = Fill your basket meanwhile, in a new tab
 
@@ -216,34 +217,6 @@ note-gave-up = In exchange for { $item }.
 note-reason = Reason: { $reason }
 note-for-you = Sent for you by staff or by another system.
 note-override = Staff made an exception to the rules.
-
-## Refusals
-
-no-unknown-item = There is no item { $item }. Search for it by name.
-no-too-few = { $item } has only { $count } left. Ask for fewer seats.
-no-reserved = The seats left in { $item } are reserved for other groups. Join its waitlist if it has one, or choose another.
-no-full = { $item } is full. Join its waitlist if it has one, or choose another.
-no-credit-limit = { $item } would bring you to { $total } credits, and your limit is { $most }. Swap it for something else, or leave it out.
-no-limit-day = { $item } would pass the limit of { $most } a day for { $tag }. Choose another day, or swap.
-no-limit-week = { $item } would pass the limit of { $most } a week for { $tag }. Choose another week, or swap.
-no-limit-term = { $item } would pass the limit of { $most } for { $tag }. Swap it for one that you have.
-no-quantity = One person can have at most { $most } of { $item }. Ask for fewer seats.
-no-clash = { $item } is at the same time as { $other }. Choose one of them.
-no-same-course = { $item } and { $other } are the same course. Choose one of them.
-no-phase = No sign-up period includes you. Ask the organisers.
-no-item-not-open = { $item } opens { $time }. Apply from then on.
-no-not-open = You can apply for { $item } from { $time }. Keep it in your basket until then.
-no-item-closed = { $item } closed { $time }. Choose another, or ask the organisers.
-no-closed = Your time to apply ended { $time }. Ask the organisers if you still need { $item }.
-no-cancel-closed = The time to give up { $item } ended { $time }. Ask the organisers.
-no-waitlist-closed = { $item } is full, and waitlists closed { $time }. Choose another.
-no-cancelled = { $item } was cancelled. Choose another.
-no-not-eligible = { $item } is open only to { $groups }. Choose another, or ask the organisers if that should include you.
-no-prerequisite = { $item } requires { $requires }. If you have completed that, ask the organisers to record it.
-no-blocked = You cannot apply at the moment. Ask the organisers.
-no-blocked-because = You cannot apply at the moment ({ $reason }). Ask the organisers.
-no-expired = { $item } is no longer being kept for you. Apply for it again.
-no-invalid-credits = { $item } cannot be taken for { $count } credits. Choose an amount that it offers.
 
 ## Pages that say one thing
 

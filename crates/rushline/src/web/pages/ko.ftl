@@ -164,6 +164,7 @@ apply-all = { $count ->
 }
 line-up = 대기실로 가기
 line-up-explained = 신청하려면 대기실을 거쳐야 합니다. 시작 전에 들어가 계세요. 장바구니는 그대로 유지됩니다.
+sign-in-first = 신청하시려면 { $open }먼저 로그인{ $close }해 주세요. 나중에 로그인하면 맨 뒤에서 다시 기다리게 됩니다.
 in-your-basket = 장바구니
 prepare-meanwhile = 기다리는 동안 새 탭에서 장바구니 담기
 
@@ -204,34 +205,6 @@ note-gave-up = 대신 취소된 항목: { $item }
 note-reason = 사유: { $reason }
 note-for-you = 운영자나 다른 시스템이 대신 요청했습니다.
 note-override = 운영자가 예외로 처리했습니다.
-
-## Refusals
-
-no-unknown-item = { $item } 항목이 없습니다. 이름으로 검색해 보세요.
-no-too-few = { $item }에는 { $count }자리만 남았습니다. 인원을 줄여 신청하세요.
-no-reserved = { $item }의 남은 자리는 다른 그룹 몫입니다. 대기 신청이 가능하면 대기하거나 다른 항목을 고르세요.
-no-full = { $item } 정원이 찼습니다. 대기 신청이 가능하면 대기하거나 다른 항목을 고르세요.
-no-credit-limit = { $item }까지 신청하면 { $total }학점으로, 최대 { $most }학점을 넘습니다. 다른 항목과 바꾸거나 빼세요.
-no-limit-day = { $item }: { $tag } 신청은 하루에 { $most }건까지입니다. 다른 날을 고르거나 기존 신청과 바꾸세요.
-no-limit-week = { $item }: { $tag } 신청은 한 주에 { $most }건까지입니다. 다른 주를 고르거나 기존 신청과 바꾸세요.
-no-limit-term = { $item }: { $tag } 신청은 { $most }건까지입니다. 기존 신청과 바꾸세요.
-no-quantity = { $item }: 한 사람이 { $most }자리까지 신청할 수 있습니다. 인원을 줄여 신청하세요.
-no-clash = { $item }의 시간이 { $other }의 시간과 겹칩니다. 둘 중 하나를 고르세요.
-no-same-course = { $item }, { $other } 두 항목은 같은 과목입니다. 둘 중 하나를 고르세요.
-no-phase = 신청할 수 있는 기간이 지정되어 있지 않습니다. 운영자에게 문의하세요.
-no-item-not-open = { $item } 신청은 { $time }에 시작합니다. 그때 다시 신청하세요.
-no-not-open = { $item } 신청은 { $time }부터 가능합니다. 그때까지 장바구니에 담아 두세요.
-no-item-closed = { $item } 신청은 { $time }에 마감되었습니다. 다른 항목을 고르거나 운영자에게 문의하세요.
-no-closed = 신청 기간이 { $time }에 끝났습니다. { $item } 신청이 필요하면 운영자에게 문의하세요.
-no-cancel-closed = { $item } 취소 기간이 { $time }에 끝났습니다. 운영자에게 문의하세요.
-no-waitlist-closed = { $item } 정원이 찼고, 대기 신청은 { $time }에 마감되었습니다. 다른 항목을 고르세요.
-no-cancelled = { $item } 항목은 취소되었습니다. 다른 항목을 고르세요.
-no-not-eligible = { $item } 신청 대상은 { $groups }입니다. 대상에 해당한다면 운영자에게 문의하세요.
-no-prerequisite = { $item }의 선수 과목은 { $requires }입니다. 이미 이수했다면 운영자에게 반영을 요청하세요.
-no-blocked = 지금은 신청이 제한되어 있습니다. 운영자에게 문의하세요.
-no-blocked-because = 지금은 신청이 제한되어 있습니다({ $reason }). 운영자에게 문의하세요.
-no-expired = { $item } 자리는 더 이상 확보되어 있지 않습니다. 다시 신청하세요.
-no-invalid-credits = { $item }: { $count }학점으로는 신청할 수 없습니다. 가능한 학점 중에서 고르세요.
 
 ## Pages that say one thing
 

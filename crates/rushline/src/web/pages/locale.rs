@@ -6,25 +6,20 @@ use jiff::{
     civil::{Date, DateTime, Weekday},
     tz::TimeZone,
 };
-use rushline_ledger::{CreditChoice, Credits, Id, Item, Meeting, Millis};
+use rushline_ledger::{CreditChoice, Credits, DayNames, Id, Meeting, Millis, Wording};
 use rushline_words::{Language, Phrase, Words};
 
 use super::PHRASES;
 use crate::service::search::Listing;
 
 pub struct Locale {
-    language: Language,
+    pub(super) language: Language,
     words: Words,
     /// For the names of items that are only mentioned.
     pub listing: Arc<Listing>,
     pub zone: TimeZone,
     pub now: Millis,
     pub today: Date,
-}
-
-/// The best name that an item has.
-pub fn name_of(item: &Item) -> &str {
-    [&item.title, item.course.as_str()].into_iter().find(|it| !it.is_empty()).unwrap_or(&item.id)
 }
 
 /// Minutes after midnight.
@@ -45,7 +40,7 @@ impl Locale {
         }
     }
 
-    /// Times name their zone, so one that this machine lacks can safely be UTC.
+    /// Stays in UTC if this machine lacks the zone. Every time names its zone, so none misleads.
     pub fn in_zone(self, name: Option<&str>) -> Self {
         let Some(zone) = name.and_then(|name| TimeZone::get(name).ok()) else { return self };
         Self { today: zone.to_datetime(self.now.timestamp()).date(), zone, ..self }
@@ -66,7 +61,7 @@ impl Locale {
 
     /// A message about one instant.
     pub fn at<'a>(&self, id: &'a str, time: &Millis) -> Phrase<'a> {
-        self.fill(id).with("time", self.instant(*time, "%H:%M"))
+        self.fill(id).with("time", self.time(*time))
     }
 
     /// A message about one item.
@@ -77,10 +72,11 @@ impl Locale {
     /// A name that tells an item from others of the same title.
     pub fn label(&self, id: &str) -> String {
         let Some(stock) = self.listing.catalogue.get(id) else { return id.into() };
-        match (name_of(&stock.item), &stock.item.meetings[..]) {
-            (name, _) if name == id => id.into(),
-            (name, [Meeting::Dated(only)]) => format!("{name} ({})", self.local(only.start)),
-            (name, _) => format!("{name} ({id})"),
+        match (stock.item.name(), &stock.item.meetings[..]) {
+            (name, [Meeting::Dated(only)]) if name != id => {
+                format!("{name} ({})", self.local(only.start))
+            }
+            _ => stock.item.label(),
         }
     }
 
@@ -89,11 +85,10 @@ impl Locale {
     }
 
     pub fn weekday(&self, day: Weekday) -> &'static str {
-        let names = match self.language {
-            Language::English => ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"],
-            Language::Korean => ["월", "화", "수", "목", "금", "토", "일"],
-        };
-        names[day.to_monday_zero_offset() as usize]
+        match self.language {
+            Language::English => DayNames::of(day).english,
+            Language::Korean => DayNames::of(day).korean,
+        }
     }
 
     /// The year is left out while it is this one.

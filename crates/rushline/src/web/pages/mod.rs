@@ -28,7 +28,7 @@ use rushline_words::Phrasebook;
 use self::{trouble::Trouble, visit::Visit};
 use crate::web::{self, App, Asset};
 pub use trouble::guide_the_lost;
-pub use waiting::before_the_room;
+pub use waiting::{before_the_room, sign_in_first};
 
 static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include_str!("ko.ftl"));
 static STYLE: Asset = Asset::style("pages.css", include_str!("assets/pages.css"));

@@ -6,7 +6,7 @@ use askama::Template;
 use axum::{Json, response::IntoResponse};
 use http::{StatusCode, header};
 use jiff::civil::Weekday;
-use rushline_ledger::{Id, Millis};
+use rushline_ledger::{DayNames, Id, Millis};
 use serde::Serialize;
 
 use super::{
@@ -89,8 +89,8 @@ fn search_in(fields: &Fields) -> Option<Search> {
 
 impl Results<'_> {
     fn weekdays(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let names = Weekday::Monday.cycle_forward().map(|day| self.v.weekday(day));
-        ["mon", "tue", "wed", "thu", "fri", "sat", "sun"].into_iter().zip(names)
+        let week = Weekday::Monday.cycle_forward().take(7);
+        week.map(|day| (DayNames::of(day).key, self.v.weekday(day)))
     }
 
     /// Each menu that has a choice to offer.

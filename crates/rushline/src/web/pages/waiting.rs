@@ -11,9 +11,10 @@ use axum::{
 };
 use http::request::Parts;
 use rushline_gate::room::{Admission, Arrival, Aside};
-use rushline_words::Language;
+use rushline_words::{Language, Words};
 
 use super::{
+    PHRASES,
     basket::Basket,
     card::{Badge, Seats},
     locale::Locale,
@@ -21,7 +22,7 @@ use super::{
 use crate::web::App;
 
 /// The line goes on without the ledger, so a poll waits only so long for it.
-const PATIENCE: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_millis(250);
 
 /// Marks a request that passed the room only because there is nothing to apply for yet.
 #[derive(Clone, Copy)]
@@ -33,6 +34,17 @@ struct BasketAside<'a> {
     v: &'a Locale,
     rows: Vec<(String, Badge)>,
     is_early: bool,
+}
+
+#[derive(Template)]
+#[template(path = "web/pages/html/sign_in_first.html")]
+struct SignInFirst {
+    t: Words,
+}
+
+/// A place taken before signing in cannot be kept, or one person could hold any number.
+pub fn sign_in_first() -> Aside {
+    Arc::new(|language| SignInFirst { t: PHRASES.open(language) }.render().unwrap_or_default())
 }
 
 /// Middleware for the public listener, outside the room.
@@ -77,7 +89,8 @@ async fn aside(app: &App, basket: Basket, language: Language, is_early: bool) ->
     if basket.wishes().is_empty() && !is_early {
         return None;
     }
-    let listing = tokio::time::timeout(PATIENCE, app.service.recent_listing()).await.ok()?.ok()?;
+    let listing =
+        tokio::time::timeout(LONGEST_WAIT, app.service.recent_listing()).await.ok()?.ok()?;
     Some(Arc::new(move |_| {
         let (v, catalogue) =
             (Locale::new(language, listing.clone(), clock::now()), &listing.catalogue);

@@ -1,10 +1,13 @@
 //! The answers that the gate gives in a service's place.
 
+mod problem;
+
 use std::error::Error;
 
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 
+pub use self::problem::Problem;
 use crate::body::Body;
 use crate::message::accepts;
 
@@ -128,34 +131,28 @@ impl Refusal {
             Processed::Unknown => ("unknown", "Your request may have been processed."),
             Processed::Yes => ("yes", "Your request was processed, once."),
         };
-        // All of the text is ours, so none of it needs escaping.
-        let (content_type, text) = match format {
-            Format::Page => (
-                "text/html; charset=utf-8",
-                format!(
-                    include_str!("refusal.html"),
-                    title = self,
+        let title = &self.to_string();
+        let mut response: Response<Body> = match format {
+            Format::Page => {
+                // All of the text is ours, so none of it needs escaping.
+                let page = format!(
+                    include_str!("page.html"),
+                    title = title,
                     outcome = outcome,
                     advice = advice,
                     code = code
-                ),
-            ),
-            Format::Problem => (
-                "application/problem+json",
-                format!(
-                    r#"{{"status":{},"code":"{code}","title":"{self}","detail":"{self}. {outcome} {advice}","processed":"{processed}"}}"#,
-                    status.as_u16()
-                ),
-            ),
+                );
+                answer(status, "text/html; charset=utf-8", page)
+            }
+            Format::Problem => {
+                let detail = format!("{title}. {outcome} {advice}");
+                let problem = Problem::new(status, Some(code), &detail, ());
+                Problem { title, processed: Some(processed), ..problem }.response()
+            }
         };
-        let mut response = Response::new(Body::from(text));
-        *response.status_mut() = status;
         response.extensions_mut().insert(self);
-        let headers = response.headers_mut();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-        headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
         if status == StatusCode::SERVICE_UNAVAILABLE {
-            headers.insert(RETRY_AFTER, HeaderValue::from_static("2"));
+            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("2"));
         }
         response
     }
@@ -181,4 +178,18 @@ impl Format {
     pub fn of(request_headers: &HeaderMap) -> Self {
         if accepts(request_headers, "text/html") { Self::Page } else { Self::Problem }
     }
+}
+
+/// A response that no cache may keep.
+pub(crate) fn answer<B>(status: StatusCode, kind: &'static str, body: impl Into<B>) -> Response<B> {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
+}
+
+pub(crate) fn json(value: &impl serde::Serialize) -> Vec<u8> {
+    let mut text = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut text, value).map(|()| text).unwrap_or_default()
 }

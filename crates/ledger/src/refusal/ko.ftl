@@ -1,0 +1,31 @@
+### Only applicants read these, so each is addressed to them.
+
+unknown-item = { $item } 항목이 없습니다. 이름으로 검색해 보세요.
+unknown-person = 명단에 있는 사람만 신청할 수 있습니다. 운영자에게 등록을 요청하세요.
+too-few = { $item }에는 { $free }자리만 남았습니다. 인원을 줄여 신청하세요.
+reserved = { $item }의 남은 자리는 다른 그룹 몫입니다. 대기 신청이 가능하면 대기하거나 다른 항목을 고르세요.
+full = { $item } 정원이 찼습니다. 대기 신청이 가능하면 대기하거나 다른 항목을 고르세요.
+pool-full = { full }
+credit-limit = { $item }까지 신청하면 { $total }학점으로, 최대 { $most }학점을 넘습니다. 다른 항목과 바꾸거나 빼세요.
+day-limit = { $item }: { $tag } 신청은 하루에 { $most }건까지입니다. 다른 날을 고르거나 기존 신청과 바꾸세요.
+week-limit = { $item }: { $tag } 신청은 한 주에 { $most }건까지입니다. 다른 주를 고르거나 기존 신청과 바꾸세요.
+term-limit = { $item }: { $tag } 신청은 { $most }건까지입니다. 기존 신청과 바꾸세요.
+quantity-limit = { $item }: 한 사람이 { $most }자리까지 신청할 수 있습니다. 인원을 줄여 신청하세요.
+clash = { $item }의 시간이 { $other }의 시간과 겹칩니다. 둘 중 하나를 고르세요.
+same-course = { $item }, { $other } 두 항목은 같은 과목입니다. 둘 중 하나를 고르세요.
+no-phase = 신청할 수 있는 기간이 지정되어 있지 않습니다. 운영자에게 문의하세요.
+item-not-open = { $item } 신청은 { $time }에 시작합니다. 그때 다시 신청하세요.
+phase-not-open = { $item } 신청은 { $time }부터 가능합니다. 그때까지 장바구니에 담아 두세요.
+item-closed = { $item } 신청은 { $time }에 마감되었습니다. 다른 항목을 고르거나 운영자에게 문의하세요.
+phase-closed = 신청 기간이 { $time }에 끝났습니다. { $item } 신청이 필요하면 운영자에게 문의하세요.
+cancelling-closed = { $item } 취소 기간이 { $time }에 끝났습니다. 운영자에게 문의하세요.
+waitlists-closed = { $item } 정원이 찼고, 대기 신청은 { $time }에 마감되었습니다. 다른 항목을 고르세요.
+cancelled = { $item } 항목은 취소되었습니다. 다른 항목을 고르세요.
+not-eligible = { $item } 신청 대상은 { $groups }입니다. 대상에 해당한다면 운영자에게 문의하세요.
+prerequisite = { $item }의 선수 과목은 { $requires }입니다. 이미 이수했다면 운영자에게 반영을 요청하세요.
+blocked = 지금은 신청이 제한되어 있습니다. 운영자에게 문의하세요.
+blocked-because = 지금은 신청이 제한되어 있습니다({ $reason }). 운영자에게 문의하세요.
+expired = { $item } 자리는 더 이상 확보되어 있지 않습니다. 다시 신청하세요.
+invalid-credits = { $item }: { $asked }학점으로는 신청할 수 없습니다. 가능한 학점 중에서 고르세요.
+key-reused = 페이지를 다시 열고 항목을 1~20개 고르세요.
+busy = 몇 초 뒤 다시 시도하세요.
