@@ -8,7 +8,7 @@ use http::request::Parts;
 use http::{HeaderValue, Method, Request, Response, StatusCode};
 
 use super::notice::{Notice, State};
-use super::page::View;
+use super::page::Content;
 use super::token::{Cookie, LINK_PATH};
 use super::visit::{Purpose, Verdict, Visit};
 use super::{Arrival, Command, Language, Room};
@@ -102,13 +102,14 @@ impl Visit<'_> {
     async fn status(&mut self, request: &Parts) -> Response<Body> {
         let asks =
             |word| request.uri.query().is_some_and(|query| query.split('&').any(|it| it == word));
-        let notice = self.poll(if asks("unseen") { Purpose::Glance } else { Purpose::Poll }).await;
+        let notice =
+            self.poll(if asks("unseen") { Purpose::BackgroundPoll } else { Purpose::Poll }).await;
         if self.format == Format::Page {
-            return self.page(request, StatusCode::OK, View::detached(&notice, asks("unsent")));
+            return self.page(request, StatusCode::OK, Content::detached(&notice, asks("unsent")));
         }
         let json = if asks("parts") {
-            let view = View::detached(&notice, asks("unsent"));
-            self.room.0.look.parts(&view, self.language(request), &self.arrival)
+            let content = Content::detached(&notice, asks("unsent"));
+            self.room.0.look.parts(&content, self.language(request), &self.arrival)
         } else {
             notice.to_json()
         };
@@ -125,7 +126,7 @@ impl Visit<'_> {
             .is_some_and(|tag| Some(tag) != self.arrival.person.as_deref().map(tag_of).as_deref())
         {
             let notice = Notice::plain(State::OtherPerson, 0);
-            return self.refuse(request, &notice, View::ended(&notice, "/"));
+            return self.refuse(request, &notice, Content::ended(&notice, "/"));
         }
         if let Some(ticket) = self.ticket()
             && self.room.keeper().decide(Command::Leave(ticket)).await.is_err()
@@ -134,7 +135,7 @@ impl Visit<'_> {
         }
         let notice = Notice::plain(State::Left, 0);
         match self.format {
-            Format::Page => self.page(request, StatusCode::OK, View::ended(&notice, "/")),
+            Format::Page => self.page(request, StatusCode::OK, Content::ended(&notice, "/")),
             Format::Problem => answer(StatusCode::OK, "application/json", notice.to_json()),
         }
     }
@@ -145,7 +146,7 @@ impl Visit<'_> {
             return redirect(target);
         }
         let notice = Notice::plain(State::New, 0);
-        self.page(request, notice.refusal().0, View::ended(&notice, &local(target)))
+        self.page(request, notice.refusal().0, Content::ended(&notice, &local(target)))
     }
 
     async fn skip(&mut self, request: &Parts, rest: &str) -> Response<Body> {
@@ -153,7 +154,7 @@ impl Visit<'_> {
         let (line, now) = self.room.keeper().view();
         let Some(link) = self.room.secret().open_link(sealed, target, &line, now) else {
             let notice = Notice::plain(State::BadLink, 0);
-            return self.refuse(request, &notice, View::ended(&notice, "/"));
+            return self.refuse(request, &notice, Content::ended(&notice, "/"));
         };
         let is_in_use = line.is_in_use(link);
         drop(line);
@@ -177,7 +178,7 @@ impl Visit<'_> {
         let mut response = match self.format {
             Format::Page => {
                 let notice = Notice::plain(State::StoreDown, 0);
-                self.page(request, StatusCode::SERVICE_UNAVAILABLE, View::ended(&notice, "/"))
+                self.page(request, StatusCode::SERVICE_UNAVAILABLE, Content::ended(&notice, "/"))
             }
             Format::Problem => {
                 let detail = "The line cannot be changed just now. Try again shortly.";
@@ -193,22 +194,22 @@ impl Visit<'_> {
             return by_way_of_join(request);
         }
         let target = local(target_of(request));
-        let view =
-            if self.is_read { View::in_place(notice, &target) } else { View::unsent(notice) };
-        let mut response = self.refuse(request, notice, view);
+        let content =
+            if self.is_read { Content::in_place(notice, &target) } else { Content::unsent(notice) };
+        let mut response = self.refuse(request, notice, content);
         response.headers_mut().insert(RETRY_AFTER, u16::from(notice.retry_after).into());
         response
     }
 
-    fn refuse(&self, request: &Parts, notice: &Notice, view: View<'_>) -> Response<Body> {
+    fn refuse(&self, request: &Parts, notice: &Notice, content: Content<'_>) -> Response<Body> {
         match self.format {
-            Format::Page => self.page(request, notice.refusal().0, view),
+            Format::Page => self.page(request, notice.refusal().0, content),
             Format::Problem => notice.to_problem(),
         }
     }
 
-    fn page(&self, request: &Parts, status: StatusCode, view: View<'_>) -> Response<Body> {
-        self.room.0.look.page(status, &view, self.language(request), &self.arrival)
+    fn page(&self, request: &Parts, status: StatusCode, content: Content<'_>) -> Response<Body> {
+        self.room.0.look.page(status, &content, self.language(request), &self.arrival)
     }
 
     fn language(&self, request: &Parts) -> Language {

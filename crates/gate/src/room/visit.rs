@@ -1,4 +1,4 @@
-//! One request's dealings with the line.
+//! Decides from the line whether one request goes through or waits.
 
 use std::time::Duration;
 
@@ -34,12 +34,12 @@ pub(super) struct Visit<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) enum Purpose {
-    /// For the site.
+    /// A request for the site itself.
     Request,
-    /// Takes up a turn, but keeps no pass alive.
+    /// A poll. It accepts a turn that has come, but does not extend a pass.
     Poll,
     /// From a tab that nobody is looking at. If they miss their turn, they still have their place.
-    Glance,
+    BackgroundPoll,
 }
 
 pub(super) enum Verdict {
@@ -80,7 +80,7 @@ impl<'a> Visit<'a> {
         self.arrive(ticket, Purpose::Request).await.map_or(Verdict::Pass, Verdict::Wait)
     }
 
-    /// Where they stand. Asking takes a place.
+    /// Where they stand. Someone without a place is given one.
     pub async fn poll(&mut self, purpose: Purpose) -> Notice {
         let Some(ticket) = self.ticket() else { return self.newcomer() };
         self.arrive(ticket, purpose).await.unwrap_or_else(|| Notice::plain(State::Inside, 0))
@@ -167,7 +167,8 @@ impl<'a> Visit<'a> {
         })
     }
 
-    /// A person takes over their browser's link. Its place they give up, or they could hold many.
+    /// On signing in, a person inherits their browser's skip link. The browser's place in line is
+    /// given up, or one person could hold many.
     fn after_signing_in(&self, person: Ticket) -> Option<Command> {
         let browser = self.token.map(|token| token.ticket).filter(|&it| it != person)?;
         let (line, now) = self.room.keeper().view();
@@ -199,7 +200,7 @@ impl<'a> Visit<'a> {
                 let counts = match purpose {
                     Purpose::Request => true,
                     Purpose::Poll => line.is_unclaimed(ticket),
-                    Purpose::Glance => false,
+                    Purpose::BackgroundPoll => false,
                 };
                 Ok((None, counts.then_some((Sighting::Request, is_urgent))))
             }

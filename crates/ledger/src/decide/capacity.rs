@@ -2,7 +2,7 @@
 
 use crate::{Catalogue, Id, Millis, Person, Refusal, Seat, same_name, state::Slot};
 
-/// The rest of the decision that a seat is wanted in.
+/// What the same decision also takes and gives back, which changes the room that is left.
 pub(super) struct Taking<'a> {
     pub quantity: u32,
     /// Items that it has already taken `quantity` of.

@@ -13,13 +13,13 @@ use crate::{Account, Decision, Event, Grant, Ledger, Millis, Seat, state::Slot};
 impl Ledger {
     /// Records a decision, and gives whatever it frees to the people waiting.
     fn conclude(&mut self, decision: Decision, now: Millis) {
-        let stirred = self.stirred_by(&decision);
+        let affected = self.waitlists_affected_by(&decision);
         let only_change = match (&decision.added[..], &decision.dropped[..]) {
             ([], [seat]) => Some(seat.clone()),
             _ => None,
         };
         self.record(Event::Decision(decision), now);
-        self.serve_waitlists_after(only_change, stirred, now);
+        self.serve_waitlists_after(only_change, affected, now);
     }
 
     fn grant_of(&self, seat: &Seat) -> Grant {

@@ -74,7 +74,7 @@ impl Ledger {
         decision
     }
 
-    /// One unknown id explains a refusal. The rest could be any text, and would be kept for good.
+    /// Drops the ids after the first unknown one: they could be any text, and would be stored.
     fn cut_after_unknown(&self, items: &mut Ids) {
         if let Some(unknown) = items.iter().position(|id| self.catalogue().slot(id).is_none()) {
             items.truncate(unknown + 1);

@@ -21,7 +21,7 @@ use crate::{
 pub struct Edit {
     pub items: Vec<Arc<Item>>,
     pub people: Vec<Arc<Person>>,
-    /// `people` is a list of who may apply, rather than a note on someone.
+    /// Whether `people` comes from an imported list of who may apply, and not from editing one.
     pub lists_people: bool,
     pub rules: Option<Arc<Rules>>,
 }
@@ -68,11 +68,11 @@ impl Edit {
 }
 
 impl Ledger {
-    /// Records the records that differ from today's, and says how many did.
+    /// Stores the records that differ from the current ones, and says how many did.
     pub fn edit(&mut self, by: &str, edit: &Edit, now: Millis) -> Result<usize, EditError> {
         self.settle(now);
-        let others_in_pools = self.vet_items(&edit.items)?;
-        let (by, mut changed, mut stirred) = (Id::from(by), 0, VecDeque::new());
+        let others_in_pools = self.check_items(&edit.items)?;
+        let (by, mut changed, mut affected) = (Id::from(by), 0, VecDeque::new());
 
         if let Some(rules) = edit.rules.as_ref().filter(|rules| ***rules != *self.rules()) {
             self.record(Event::Rules(Edited { by: by.clone(), record: rules.clone() }), now);
@@ -86,12 +86,12 @@ impl Ledger {
         }
         // A change to one item, such as its meetings, can free its holders to get any other.
         if changed > 0 {
-            stirred = self.all_waitlists();
+            affected = self.all_waitlists();
         }
         for person in &edit.people {
             let account = self.account(&person.id);
             if account.record.as_ref() != Some(person) {
-                stirred.extend(waited_slots(account));
+                affected.extend(waited_slots(account));
                 self.record(Event::Person(Edited { by: by.clone(), record: person.clone() }), now);
                 changed += 1;
             }
@@ -99,12 +99,12 @@ impl Ledger {
         if edit.lists_people && !edit.people.is_empty() && !self.has_listed_people() {
             self.record(Event::PeopleListed, now);
         }
-        self.serve_waitlists(without_repeats(stirred), now);
+        self.serve_waitlists(without_repeats(affected), now);
         Ok(changed)
     }
 
     /// Checks the items, and gives the others that change because they share a pool with one.
-    fn vet_items(&self, items: &[Arc<Item>]) -> Result<Vec<Arc<Item>>, EditError> {
+    fn check_items(&self, items: &[Arc<Item>]) -> Result<Vec<Arc<Item>>, EditError> {
         let catalogue = self.catalogue();
         let mut pools: BTreeMap<&Id, &Pool> = BTreeMap::new();
         for item in items {
@@ -165,7 +165,7 @@ impl Ledger {
             reason: Some(reason.into()),
             ..Decision::default()
         };
-        let (mut withdrawal, mut stirred) = (Withdrawal::default(), VecDeque::new());
+        let (mut withdrawal, mut affected) = (Withdrawal::default(), VecDeque::new());
         for Waiter { person, .. } in stock.waitlist() {
             self.record(
                 Event::Decision(Decision { left: vec![item.into()], ..about(person) }),
@@ -185,10 +185,10 @@ impl Ledger {
                     withdrawal.freed.push((person, unmoved.and_then(Result::err)));
                 }
             }
-            stirred.extend(self.stirred_by(&decision));
+            affected.extend(self.waitlists_affected_by(&decision));
             self.record(Event::Decision(decision), now);
         }
-        self.serve_waitlists(without_repeats(stirred), now);
+        self.serve_waitlists(without_repeats(affected), now);
         Ok(withdrawal)
     }
 

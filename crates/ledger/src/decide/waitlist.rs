@@ -52,7 +52,7 @@ impl Ledger {
 
     /// The waitlists that may move after a decision: those of the seats given up, and the person's
     /// own, since a clash or a cap may have held them back.
-    pub(super) fn stirred_by(&self, decision: &Decision) -> VecDeque<Slot> {
+    pub(super) fn waitlists_affected_by(&self, decision: &Decision) -> VecDeque<Slot> {
         // A hold needs an empty seat, but a swap from the waitlist may reuse one in its own pool.
         let may_swap =
             decision.joined.is_some() && decision.asked.hold && !decision.drop.is_empty();
@@ -66,15 +66,15 @@ impl Ledger {
         freed.chain(waited_slots(self.account(&decision.person))).collect()
     }
 
-    pub(super) fn serve_waitlists(&mut self, stirred: VecDeque<Slot>, now: Millis) {
-        self.serve_waitlists_after(None, stirred, now);
+    pub(super) fn serve_waitlists(&mut self, affected: VecDeque<Slot>, now: Millis) {
+        self.serve_waitlists_after(None, affected, now);
     }
 
-    /// `freed` is a seat of the first item stirred, if giving it up is all that has changed.
+    /// `freed` is a seat of the first item in `affected`, if giving it up is all that has changed.
     pub(super) fn serve_waitlists_after(
         &mut self,
         mut freed: Option<Grant>,
-        mut stirred: VecDeque<Slot>,
+        mut affected: VecDeque<Slot>,
         now: Millis,
     ) {
         let rules = self.rules();
@@ -82,12 +82,12 @@ impl Ledger {
         {
             return;
         }
-        while let Some(slot) = stirred.pop_front() {
+        while let Some(slot) = affected.pop_front() {
             // Those passed over need no second look until a seat is given up.
             let (mut from, mut freed) = (0, freed.take());
             while let Some((since, promotion)) = self.next_promotion(slot, from, now) {
                 from = if promotion.dropped.is_empty() { since } else { 0 };
-                stirred.extend(self.stirred_by(&promotion));
+                affected.extend(self.waitlists_affected_by(&promotion));
                 let is_as_before = freed.take().is_some_and(|it| self.refills(&it, &promotion));
                 self.record(Event::Decision(promotion), now);
                 if is_as_before {

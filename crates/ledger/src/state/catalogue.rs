@@ -144,6 +144,7 @@ impl Catalogue {
             let taken = self.at(slot).taken;
             if let Some(name) = old_pool {
                 let pool = self.pool_mut(name);
+                debug_assert!(pool.taken >= taken, "a pool counts the seats of its items");
                 pool.taken = pool.taken.saturating_sub(taken);
                 Arc::make_mut(&mut pool.members).retain(|&member| member != slot);
             }
@@ -159,14 +160,22 @@ impl Catalogue {
     /// Counts a seat as taken (`sign` 1) or given back (`sign` -1).
     pub(super) fn count(&mut self, seat: &Seat, sign: i64) {
         let adjust = |taken: &mut u64| {
-            *taken = taken.saturating_add_signed(sign * i64::from(seat.quantity));
+            let change = sign * i64::from(seat.quantity);
+            debug_assert!(
+                taken.checked_add_signed(change).is_some(),
+                "a returned seat was counted"
+            );
+            *taken = taken.saturating_add_signed(change);
         };
         let stock = self.at_mut(seat.slot);
         adjust(&mut stock.taken);
         if let Some(group) = seat.reserved() {
             match stock.reserved_taken.iter_mut().find(|(name, _)| name == group) {
                 Some((_, taken)) => adjust(taken),
-                None => stock.reserved_taken.push((group.clone(), seat.quantity.into())),
+                None => {
+                    debug_assert!(sign > 0, "a returned seat was counted for its group");
+                    stock.reserved_taken.push((group.clone(), seat.quantity.into()));
+                }
             }
         }
         if let Some(name) = stock.item.pool_name().cloned() {

@@ -1,9 +1,12 @@
 //! The only code that changes state. It judges nothing and cannot fail.
+//!
+//! An event that does not fit the state, such as giving up a seat that is not held, is a bug. A
+//! debug build asserts against it, and a release build skips that part of the event.
 
 use std::sync::Arc;
 
-use super::{Account, Due, Ledger, Pending, Seat, Slot, Waiter, account::Terms};
-use crate::{BY_SELF, Decision, Event, Id, Item, Key, Millis, Outcome, Rules};
+use super::{Account, Catalogue, Due, Ledger, Pending, Seat, Slot, Waiter, account::Terms};
+use crate::{BY_SELF, Decision, Event, Item, Key, Millis, Outcome, Rules};
 
 impl Ledger {
     /// Applies the next event of the journal, which was recorded at `at`.
@@ -42,7 +45,7 @@ impl Ledger {
                 activity.sign_outs.add(ended.session, self.seq);
             }
             Event::Released { item } => {
-                if let Some(slot) = self.catalogue.slot(item) {
+                if let Some(slot) = slot_of(&self.catalogue, item) {
                     let due = Arc::make_mut(&mut self.due);
                     for until in
                         releases(&self.catalogue.at(slot).item).filter(|&until| until <= at)
@@ -92,7 +95,8 @@ impl Ledger {
         let lapse = |until, slot| (until, Due::Lapse { person: person.clone(), slot });
 
         for grant in &decision.dropped {
-            let Some(index) = seat_index(account, catalogue.slot(&grant.item)) else { continue };
+            let index = seat_index(account, catalogue.slot(&grant.item));
+            let Some(index) = expected(index, "a dropped seat is held") else { continue };
             let seat = account.seats.remove(index);
             catalogue.count(&seat, -1);
             if let Some(pending) = seat.pending() {
@@ -100,7 +104,8 @@ impl Ledger {
             }
         }
         for grant in &decision.added {
-            let Some(slot) = catalogue.slot(&grant.item) else { continue };
+            let Some(slot) = slot_of(catalogue, &grant.item) else { continue };
+            debug_assert!(account.seat(slot).is_none(), "an added seat is not held yet");
             let pending = decision.until.map(|until| {
                 Arc::make_mut(due).insert(lapse(until, slot));
                 let is_offer = decision.outcome == Outcome::Offered;
@@ -115,22 +120,27 @@ impl Ledger {
             account.seats.push(seat);
         }
         for item in &decision.confirmed {
-            let Some(index) = seat_index(account, catalogue.slot(item)) else { continue };
+            let index = seat_index(account, catalogue.slot(item));
+            let Some(index) = expected(index, "a confirmed seat is held") else { continue };
             let seat = &mut account.seats[index];
-            if let Some(pending) = seat.terms.as_mut().and_then(|terms| terms.pending.take()) {
+            let pending = seat.terms.as_mut().and_then(|terms| terms.pending.take());
+            if let Some(pending) = expected(pending, "a confirmed seat was a hold or an offer") {
                 Arc::make_mut(due).remove(&lapse(pending.until, seat.slot));
             }
         }
 
         let place = |account: &Account, slot: Option<Slot>| slot.zip(account.waits_since(slot?));
         for item in &decision.left {
-            let Some((slot, since)) = place(account, catalogue.slot(item)) else { continue };
+            let place =
+                expected(place(account, catalogue.slot(item)), "one who leaves was waiting");
+            let Some((slot, since)) = place else { continue };
             account.waits.retain(|wait| wait.0 != slot);
             let index = catalogue.at(slot).waiting_before(since);
-            catalogue.at_mut(slot).waitlist_mut().remove(index);
+            let left = catalogue.at_mut(slot).waitlist_mut().remove(index);
+            debug_assert_eq!(left.as_ref().map(|waiter| &waiter.person), Some(person));
         }
         if let Some(wants) = decision.joined
-            && let Some(slot) = decision.items.first().and_then(|item: &Id| catalogue.slot(item))
+            && let Some(slot) = decision.items.first().and_then(|item| slot_of(catalogue, item))
         {
             let since = account.waits_since(slot).unwrap_or(*seq);
             let waiter =
@@ -146,6 +156,16 @@ impl Ledger {
             }
         }
     }
+}
+
+#[track_caller]
+fn expected<T>(found: Option<T>, rule: &str) -> Option<T> {
+    debug_assert!(found.is_some(), "the journal breaks the rule that {rule}");
+    found
+}
+
+fn slot_of(catalogue: &Catalogue, item: &str) -> Option<Slot> {
+    expected(catalogue.slot(item), "an item is added before it is used")
 }
 
 fn seat_index(account: &Account, slot: Option<Slot>) -> Option<usize> {

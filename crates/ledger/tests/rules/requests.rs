@@ -180,3 +180,12 @@ fn a_persons_own_allowance_runs_out_and_comes_back() {
     assert_eq!(ledger.allowance_spent_until("s2", Millis(year)), None);
     assert_eq!(ledger.allowance_spent_until("s1", Millis(0)), None, "the clock was set back");
 }
+
+#[test]
+#[cfg(debug_assertions)]
+#[should_panic = "a dropped seat is held"]
+fn a_debug_build_stops_at_an_entry_that_does_not_fit_the_state() {
+    let seat = Grant { item: "a".into(), quantity: 1, credits: Credits::whole(0), reserved: None };
+    let decision = Decision { dropped: [seat].into(), ..Decision::default() };
+    Ledger::default().replay(&Event::Decision(decision), Millis(0));
+}

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use rushline_ledger::Code;
 
-use crate::campus::Campus;
+use crate::campus::{Campus, assert_says};
 
 const ITEMS: &str = "\
 id,course,credits,capacity,meetings,tags,opens,closes,open_to,requires,reserved
@@ -63,4 +63,26 @@ fn every_refusal_says_what_to_do_in_english_and_korean() {
     // These three cannot come of a signed-in person's form on a small site.
     seen.extend(["unknown_person", "key_reused", "busy"]);
     assert_eq!(seen, Code::ALL.iter().map(|code| code.name()).collect());
+}
+
+#[test]
+fn the_home_page_tells_someone_whom_no_phase_includes() {
+    let rules = "[[phase]]\ngroups = ['senior']\nopens = '2020-01-01 09:00'";
+    let home = Campus::new("id\nart\n", rules).person("s1").read("/");
+    assert!(home.contains("No sign-up period includes you."), "{home}");
+}
+
+#[test]
+fn history_says_a_swap_and_a_hold_in_english_and_korean() {
+    let campus = Campus::new("id,title\na,Art\nb,Biology\n", "");
+    let person = campus.person("s1");
+    person.submit("/apply", "item=a");
+    person.submit("/apply", "item=b&drop=a");
+    let staff = campus.served.client(&campus.site.key("operator"));
+    staff.post("/v1/people/s1/apply", serde_json::json!({"items": ["a"], "hold": "10m"}));
+
+    let english = ["for Biology (b) in place of Art (a)", "Gave up Art (a).", "Held Art (a) until"];
+    assert_says(&person.read("/history"), &english);
+    let korean = ["Biology (b) 신청, Art (a) 대신", "취소된 항목: Art (a)", "확정 기한"];
+    assert_says(&person.with("Accept-Language", "ko").read("/history"), &korean);
 }

@@ -47,7 +47,7 @@ pub enum Command {
     },
 }
 
-/// A sign of life, which nobody waits to have stored. Of two, the greater says more.
+/// A sign of life, which nobody waits to have stored. Of two, keep the greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sighting {
     /// A first request is still being answered.

@@ -33,7 +33,7 @@ pub(crate) const GRACE: Time = 120_000;
 /// How many forms it lets through: a double click, and one correction.
 pub(crate) const FORMS_IN_GRACE: u8 = 3;
 /// With less than this left, a sighting cannot wait to be stored with the others.
-const CLOSE_CALL: Time = 2500;
+const URGENT_WITHIN: Time = 2500;
 const QUICKEST_POLL: u8 = 2;
 const SLOWEST_POLL: u8 = 60;
 
@@ -76,12 +76,13 @@ pub struct Line {
     origin_down_for: Option<u64>,
     /// When one node last reached the origin although another could not.
     origin_disputed_at: Time,
-    pace: Throughput,
+    #[serde(rename = "pace")]
+    throughput: Throughput,
     /// The time of the last event, and each clock's reading then.
     at: Time,
-    /// Stands still while the room is not running.
+    /// The clock by which places expire. It stops while the room is not running.
     place_clock: Time,
-    /// Also stands still while passes cannot be used.
+    /// The clock by which passes expire. It also stops while they cannot be used.
     pass_clock: Time,
     #[serde(skip)]
     events: Vec<Event>,
@@ -142,7 +143,7 @@ impl Line {
         self.draw
     }
 
-    /// The time of the last event, while anyone would be the worse for an outage.
+    /// The time of the last event, while someone has a pass or a place that an outage could use up.
     pub fn busy_at(&self) -> Option<Time> {
         (self.passes.len() > 0 || self.waiting() > 0).then_some(self.at)
     }
@@ -167,7 +168,9 @@ impl Line {
             None | Some(Pass { kind: Kind::Ended, .. }) => {}
             Some(Pass { kind, until, .. }) => {
                 let is_new = !matches!(kind, Kind::Inside { .. });
-                return Standing::Inside { is_urgent: is_new || until - pass_clock < CLOSE_CALL };
+                return Standing::Inside {
+                    is_urgent: is_new || until - pass_clock < URGENT_WITHIN,
+                };
             }
         }
         match self.places.number(ticket).and_then(|number| self.places.in_order.ranked(number)) {
@@ -176,7 +179,7 @@ impl Line {
             Some((place, ahead)) => Standing::Waiting(Position {
                 ahead,
                 progress: place.progress(ahead),
-                is_urgent: place.due() - place_clock < CLOSE_CALL,
+                is_urgent: place.due() - place_clock < URGENT_WITHIN,
                 silence: place_clock - place.seen(),
                 every: place.every,
             }),
@@ -241,7 +244,7 @@ impl Line {
 
     /// How many people a second have lately gone in from the line, if that is known.
     pub fn rate(&self) -> Option<f64> {
-        self.pace.rate(self.capacity()).filter(|_| self.hold().is_none())
+        self.throughput.rate(self.capacity()).filter(|_| self.hold().is_none())
     }
 
     /// The seconds within which to poll again: a small part of the shortest likely wait.

@@ -96,15 +96,18 @@ impl Places {
     }
 
     pub fn add(&mut self, number: u64, place: Place) {
+        debug_assert!(self.number(place.ticket).is_none(), "a ticket has one place");
         self.in_order.insert(number, place);
         self.numbers.insert(place.ticket.0, number);
     }
 
     pub fn change(&mut self, number: u64, change: impl FnOnce(Place) -> Place) {
+        debug_assert!(self.in_order.get(number).is_some(), "a changed place exists");
         self.in_order.update(number, |place| place.map(change));
     }
 
     pub fn remove(&mut self, number: u64) -> Option<Place> {
+        debug_assert!(self.in_order.get(number).is_some(), "a removed place exists");
         let place = self.in_order.remove(number)?;
         self.numbers.remove(place.ticket.0);
         Some(place)

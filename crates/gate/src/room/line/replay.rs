@@ -1,4 +1,7 @@
 //! Applies events. This cannot fail, and makes no choices.
+//!
+//! An event about a pass or a place that does not exist is a bug. A debug build asserts against it,
+//! and a release build skips it.
 
 use super::decide::next_poll_within;
 use super::tree::{Entry, Tree};
@@ -49,6 +52,7 @@ impl Line {
                 self.enter(ticket, Some(link));
             }
             Event::Extended { ticket, millis } => {
+                debug_assert!(self.passes.get(ticket.0).is_some(), "an extended pass exists");
                 let extend =
                     |pass: Pass| Pass { until: pass.until.max(pass_clock + millis), ..pass };
                 self.passes.update(ticket.0, |pass| pass.map(extend));
@@ -74,7 +78,12 @@ impl Line {
                     }
                 }
             }
-            Event::Lapsed { ref tickets } => tickets.iter().for_each(|&it| self.end_pass(it)),
+            Event::Lapsed { ref tickets } => {
+                for &ticket in tickets {
+                    debug_assert!(self.passes.get(ticket.0).is_some(), "a lapsed pass exists");
+                    self.end_pass(ticket);
+                }
+            }
             Event::LateForm { ticket, millis } => {
                 let mut pass = self.passes.get(ticket.0).unwrap_or(Pass::new(Kind::Ended, 0));
                 pass.until = pass.until.max(pass_clock + millis);
@@ -97,9 +106,9 @@ impl Line {
     fn advance(&mut self, at: Time) {
         let (place_clock, pass_clock) = self.clocks(at);
         if self.waiting() == 0 || self.awaits_draw {
-            self.pace = Throughput::default();
+            self.throughput = Throughput::default();
         } else if self.hold().is_none() {
-            self.pace.advance(place_clock - self.place_clock);
+            self.throughput.advance(place_clock - self.place_clock);
         }
         (self.place_clock, self.pass_clock) = (place_clock, pass_clock);
     }
@@ -127,7 +136,7 @@ impl Line {
     fn end_pass(&mut self, ticket: Ticket) {
         let Some(pass) = self.passes.remove(ticket.0) else { return };
         if pass.counts() && self.hold().is_none() && !matches!(pass.kind, Kind::Provisional) {
-            self.pace.free_one(self.capacity());
+            self.throughput.free_one(self.capacity());
         }
         match pass.kind {
             Kind::Provisional | Kind::Ended => {}

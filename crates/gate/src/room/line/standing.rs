@@ -1,4 +1,4 @@
-//! What a line tells of itself, and of one visitor.
+//! What can be read from a line: its counts, and where one visitor stands.
 
 use serde::{Deserialize, Serialize};
 

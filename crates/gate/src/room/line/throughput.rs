@@ -25,8 +25,8 @@ impl Throughput {
         }
     }
 
-    /// People a second, once there is enough to go by. The first few to leave a large room are
-    /// a trickle beside what follows.
+    /// People a second, once there is enough to go by. The first few to leave a large room do so
+    /// far more slowly than those who follow.
     pub fn rate(self, capacity: u32) -> Option<f64> {
         let is_telling = self.freed >= f64::from(capacity / 5) || self.seconds >= 120.0;
         (is_telling && self.freed >= 2.0 && self.seconds >= 3.0).then(|| self.freed / self.seconds)

@@ -54,7 +54,7 @@ enum Piece {
 }
 
 /// A notice, and what the page does about it.
-pub(super) struct View<'a> {
+pub(super) struct Content<'a> {
     notice: &'a Notice,
     then: Then<'a>,
 }
@@ -71,7 +71,7 @@ enum Then<'a> {
     Stay(&'a str),
 }
 
-impl<'a> View<'a> {
+impl<'a> Content<'a> {
     pub fn in_place(notice: &'a Notice, target: &'a str) -> Self {
         Self { notice, then: Then::Reload(target) }
     }
@@ -129,13 +129,13 @@ impl Look {
     pub(super) fn page(
         &self,
         status: StatusCode,
-        view: &View<'_>,
+        content: &Content<'_>,
         language: Language,
         arrival: &Arrival,
     ) -> Response<Body> {
         static DEFAULT: LazyLock<Vec<Piece>> =
             LazyLock::new(|| parse(include_str!("page.html")).unwrap_or_default());
-        let parts = Parts::of(self, view, language, arrival);
+        let parts = Parts::of(self, content, language, arrival);
         let nonce = format!("{:032x}", rand::random::<u128>());
         let mut html = String::with_capacity(8192);
         for piece in self.template.as_deref().unwrap_or(&DEFAULT) {
@@ -143,7 +143,7 @@ impl Look {
                 Piece::Text(text) => html.write_str(text),
                 Piece::Lang => html.write_str(language.tag()),
                 Piece::Title => html.write_str(&escaped(&parts.title)),
-                Piece::Head => write_head(&mut html, view, &nonce),
+                Piece::Head => write_head(&mut html, content, &nonce),
                 Piece::Style => {
                     write!(html, "<style nonce=\"{nonce}\">{}</style>", include_str!("page.css"))
                 }
@@ -151,7 +151,7 @@ impl Look {
                 Piece::Name => html.write_str(&escaped(&self.name)),
                 Piece::Logo if self.logo.is_none() => Ok(()),
                 Piece::Logo => html.write_str(r#"<img src="/.rushline/logo" alt="">"#),
-                Piece::Status => parts.write(&mut html, view),
+                Piece::Status => parts.write(&mut html, content),
             };
         }
         let policy = format!(
@@ -166,9 +166,14 @@ impl Look {
     }
 
     /// What the page's script asks for.
-    pub(super) fn parts(&self, view: &View<'_>, language: Language, arrival: &Arrival) -> Vec<u8> {
-        let parts = Parts::of(self, view, language, arrival);
-        view.notice.to_json_with(&parts.title, &parts.by_id())
+    pub(super) fn parts(
+        &self,
+        content: &Content<'_>,
+        language: Language,
+        arrival: &Arrival,
+    ) -> Vec<u8> {
+        let parts = Parts::of(self, content, language, arrival);
+        content.notice.to_json_with(&parts.title, &parts.by_id())
     }
 
     pub(super) fn logo_response(&self) -> Response<Body> {
@@ -189,14 +194,14 @@ impl Look {
     }
 }
 
-fn write_head(html: &mut String, view: &View<'_>, nonce: &str) -> std::fmt::Result {
+fn write_head(html: &mut String, content: &Content<'_>, nonce: &str) -> std::fmt::Result {
     // A browser that fetched the site's icon would join the line again, even after leaving.
     html.push_str(r#"<link rel="icon" href="data:,">"#);
-    if !view.is_waiting() {
+    if !content.is_waiting() {
         return Ok(());
     }
-    let (seconds, script) = (view.notice.retry_after.max(1), include_str!("page.js"));
-    let to = escaped(match view.then {
+    let (seconds, script) = (content.notice.retry_after.max(1), include_str!("page.js"));
+    let to = escaped(match content.then {
         // Without one, a browser at an address with a `#` would only scroll.
         Then::Reload(target) => target,
         Then::Unsent => "/.rushline/status?unsent",

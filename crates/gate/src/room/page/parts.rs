@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use rushline_words::{Phrasebook, Words, grouped};
 
-use super::{Arrival, Language, Look, State, Then, View};
+use super::{Arrival, Content, Language, Look, State, Then};
 use crate::room::Room;
 
 static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include_str!("ko.ftl"));
@@ -25,9 +25,9 @@ pub(super) struct Parts {
 }
 
 impl Parts {
-    pub fn of(look: &Look, view: &View<'_>, language: Language, arrival: &Arrival) -> Self {
-        let (notice, words) = (view.notice, PHRASES.open(language));
-        let is_unsent = view.then == Then::Unsent;
+    pub fn of(look: &Look, content: &Content<'_>, language: Language, arrival: &Arrival) -> Self {
+        let (notice, words) = (content.notice, PHRASES.open(language));
+        let is_unsent = content.then == Then::Unsent;
         let id = match notice.state {
             State::New if is_unsent => "busy",
             State::New => "cookies",
@@ -39,7 +39,7 @@ impl Parts {
             State::Paused => "paused",
             State::Stopped => "stopped",
             State::OriginDown => "origin-down",
-            State::StoreDown if view.is_waiting() => "busy",
+            State::StoreDown if content.is_waiting() => "busy",
             State::StoreDown => "failed",
             State::LineFull => "line-full",
             State::Inside if is_unsent => "inside-unsent",
@@ -76,7 +76,7 @@ impl Parts {
             (None, _) => String::new(),
         };
         let link = |to: &str, label| format!(r#"<a href="{}">{label}</a>"#, escaped(to));
-        let action = match (view.then, notice.state) {
+        let action = match (content.then, notice.state) {
             (Then::Stay(to), State::New) => link(to, words.say("try-again")),
             (Then::Stay(to), _) => link(to, words.say("to-site")),
             (_, State::Inside) => link("/", words.say("to-site")),
@@ -95,7 +95,7 @@ impl Parts {
             title = [&*title, &look.name].join(" · ");
         }
         let warning = if is_unsent { words.say("unsent") } else { "".into() };
-        let aside = arrival.aside.as_ref().filter(|_| view.is_waiting());
+        let aside = arrival.aside.as_ref().filter(|_| content.is_waiting());
         Self {
             title,
             heading: ["<h1>", &heading, "</h1>", &paragraph(&warning)].concat(),
@@ -123,14 +123,14 @@ impl Parts {
         ]
     }
 
-    pub fn write(&self, html: &mut String, view: &View<'_>) -> fmt::Result {
-        let then = match view.then {
+    pub fn write(&self, html: &mut String, content: &Content<'_>) -> fmt::Result {
+        let then = match content.then {
             Then::Reload(_) => "reload",
             Then::Unsent => "unsent",
             Then::Offer | Then::Stay(_) => "stay",
         };
         // Someone who has finished is offered signing out first.
-        let class = if view.notice.state == State::Left { r#" class="left""# } else { "" };
+        let class = if content.notice.state == State::Left { r#" class="left""# } else { "" };
         write!(html, r#"<div id="rushline" data-then="{then}"{class}>"#)?;
         for (id, part) in self.by_id() {
             // A screen reader that announced each step of the line would never fall silent.

@@ -1,24 +1,22 @@
 //! One person's history, in enough detail to settle an appeal.
 
-mod prefilter;
+pub(super) mod prefilter;
 pub mod recent;
-mod story;
+mod replay;
 mod words;
 
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
-use rushline_journal::{Entry, Store, StoreError};
-use rushline_ledger::{Decision, Event, Id, Millis, Outcome, Refusal, Rules, Seq};
+use rushline_journal::{Batch, Entry, Machine, Scan, Store, StoreError};
+use rushline_ledger::{Decision, Event, Id, Ledger, Millis, Outcome, Refusal, Rules, Seq};
 use rushline_sheets::values::Zone;
 use serde::Serialize;
 
-use self::prefilter::{Prefilter, field};
-use story::Story;
-
-const RULES: &str = r#""type":"rules""#;
-const PEOPLE_LISTED: &str = r#""type":"people_listed""#;
-const CLOCK_SET: &str = r#""type":"clock_set""#;
-const POOL: &str = r#""pool":{"#;
+pub use self::words::Description;
+use self::{
+    prefilter::{Prefilter, Wanted},
+    replay::Replay,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Question<'a> {
@@ -62,40 +60,69 @@ pub struct Line {
 
 /// Every decision about a person, oldest first.
 pub fn decisions(store: &dyn Store, person: &str) -> Result<Vec<Entry<Decision>>, StoreError> {
+    decisions_in(Scan::new(store, Ledger::JOURNAL, 0), person)
+}
+
+fn decisions_in(
+    batches: impl IntoIterator<Item = Result<Batch, StoreError>>,
+    person: &str,
+) -> Result<Vec<Entry<Decision>>, StoreError> {
     let mut found = Vec::new();
-    Prefilter::new(person, []).scan(store, Seq::MAX, |Entry { seq, at, event }| match event {
+    read(batches, person, [], |Entry { seq, at, event }| match event {
         Event::Decision(event) if event.person == person => found.push(Entry { seq, at, event }),
         _ => {}
     })?;
     Ok(found)
 }
 
-/// Reads the journal twice: for the items that concern the person, and then for their story.
-pub fn run(store: &dyn Store, question: Question) -> Result<Explanation, StoreError> {
-    let mut cast = Cast::default();
-    let prefilter = Prefilter::new(question.person, [RULES.into(), POOL.into()]);
-    let end = prefilter.scan(store, Seq::MAX, |entry| cast.note(entry.event, question))?;
-    // On a machine without the rules' zone, the explanation says that its times are in UTC.
-    let mut story = Story::new(question, Zone::of(&cast.rules).unwrap_or_default());
-    if !cast.items.is_empty() {
-        Prefilter::new(question.person, cast.marks(question.person))
-            .scan(store, end, |entry| story.follow(entry))?;
-    }
-    Ok(story.finish())
+/// Hands over a person's entries and the wanted ones, and gives the number of the last one read.
+fn read<'a>(
+    batches: impl IntoIterator<Item = Result<Batch, StoreError>>,
+    person: &str,
+    wanted: impl IntoIterator<Item = Wanted<'a>>,
+    mut take: impl FnMut(Entry<Event>),
+) -> Result<Seq, StoreError> {
+    let prefilter = Prefilter::new(Some(person), wanted);
+    batches.into_iter().try_fold(0, |_, batch| {
+        let batch = batch?;
+        prefilter.entries(&batch)?.into_iter().for_each(&mut take);
+        Ok(batch.last_seq)
+    })
 }
 
-/// What a person's story involves.
+/// Reads the journal twice: to learn which items concern the person, and then to replay those.
+pub fn run(store: &dyn Store, question: Question) -> Result<Explanation, StoreError> {
+    let (scan, mut scope) = (|| Scan::new(store, Ledger::JOURNAL, 0), Scope::default());
+    let wanted = [Wanted::Rules, Wanted::Pooled];
+    let end = read(scan(), question.person, wanted, |entry| scope.note(entry.event, question))?;
+    let followed = scope.followed();
+    // On a machine without the rules' zone, the explanation says that its times are in UTC.
+    let mut replay = Replay::new(question, &followed, Zone::of(&scope.rules).unwrap_or_default());
+    if !scope.items.is_empty() {
+        let records = scope.items.iter().map(Id::as_str).chain([question.person]);
+        let wanted =
+            followed.iter().map(|item| Wanted::Naming(item)).chain(records.map(Wanted::Record));
+        let wanted = wanted.chain([Wanted::Rules, Wanted::PeopleListed, Wanted::ClockSet]);
+        // A later decision could be about an item that the first reading did not see.
+        let batches = scan().take_while(|it| !it.as_ref().is_ok_and(|it| it.first_seq > end));
+        read(batches, question.person, wanted, |entry| replay.follow(entry))?;
+    }
+    Ok(replay.finish())
+}
+
+/// The part of the journal that an explanation needs.
 #[derive(Default)]
-struct Cast {
+struct Scope {
     rules: Arc<Rules>,
+    /// The items in the person's decisions.
     items: BTreeSet<Id>,
-    /// Items that had no room for them, so that other people's seats matter.
+    /// Items that had no room for them.
     contested: BTreeSet<Id>,
     /// Each pool with each item that was ever in it.
     pools: BTreeSet<(Id, Id)>,
 }
 
-impl Cast {
+impl Scope {
     fn note(&mut self, event: Event, question: Question) {
         match event {
             Event::Rules(edited) => self.rules = edited.record,
@@ -113,17 +140,12 @@ impl Cast {
         }
     }
 
-    /// Text that every entry of the story has one of.
-    fn marks(&self, person: &str) -> Vec<String> {
+    /// The items in which other people's seats matter: the contested ones, and those in their pools.
+    fn followed(&self) -> BTreeSet<&str> {
         let theirs = self.pools.iter().filter(|(_, item)| self.contested.contains(item));
         let pools: BTreeSet<_> = theirs.map(|(pool, _)| pool).collect();
         let sharing = self.pools.iter().filter(|(pool, _)| pools.contains(pool)).map(|it| &it.1);
-        let contested = self.contested.iter().chain(sharing).map(|item| prefilter::quoted(item));
-        let records = self.items.iter().map(Id::as_str).chain([person]).map(|id| field("id", id));
-        contested
-            .chain(records)
-            .chain([RULES, PEOPLE_LISTED, CLOCK_SET].map(String::from))
-            .collect()
+        self.contested.iter().chain(sharing).map(Id::as_str).collect()
     }
 }
 

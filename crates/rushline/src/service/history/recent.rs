@@ -1,14 +1,15 @@
-//! Where each person's decisions lie in the journal, so that showing them does not read it all.
+//! An index of each person's decisions, so that a page of them reads only the batches it needs.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use rushline_journal::{Batch, Entry, Head, Machine, Scan, Store, StoreError, Unavailable};
-use rushline_ledger::{Decision, Event, Id, Ledger, Seq};
+use rushline_ledger::{Decision, Id, Ledger, Seq};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::sync::Mutex;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+use super::decisions_in;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 pub struct History {
     /// Newest first.
@@ -18,10 +19,10 @@ pub struct History {
 
 /// Empty until a history is asked for. One is read at a time, which leaves the cores to decisions.
 #[derive(Default)]
-pub struct Histories(Arc<Mutex<Register>>);
+pub struct Histories(Arc<Mutex<Index>>);
 
 #[derive(Default)]
-struct Register {
+struct Index {
     reached: Head,
     entries: HashMap<Id, Vec<Seq>>,
 }
@@ -34,11 +35,11 @@ impl Histories {
         skip: usize,
         most: usize,
     ) -> Result<History, Unavailable> {
-        let turn = tokio::time::timeout(PATIENCE, self.0.clone().lock_owned());
-        let mut register = turn.await.map_err(|_| Unavailable::Busy)?;
+        let lock = tokio::time::timeout(LONGEST_WAIT, self.0.clone().lock_owned());
+        let mut index = lock.await.map_err(|_| Unavailable::Busy)?;
         let read = tokio::task::spawn_blocking(move || {
-            register.catch_up(&*store)?;
-            register.history(&*store, &person, skip, most)
+            index.catch_up(&*store)?;
+            index.history(&*store, &person, skip, most)
         });
         read.await.map_err(|_| Unavailable::StoreDown)?.map_err(|error| {
             tracing::warn!(%error, "a person's history could not be read");
@@ -47,7 +48,7 @@ impl Histories {
     }
 }
 
-impl Register {
+impl Index {
     fn catch_up(&mut self, store: &dyn Store) -> Result<(), StoreError> {
         #[derive(Deserialize)]
         struct Whose {
@@ -79,20 +80,15 @@ impl Register {
         most: usize,
     ) -> Result<History, StoreError> {
         let theirs = self.entries.get(person).map_or(&[][..], Vec::as_slice);
-        let (mut entries, mut last) = (Vec::new(), None::<Batch>);
-        for &seq in theirs.iter().rev().skip(skip).take(most) {
-            if last.as_ref().is_none_or(|batch| seq < batch.first_seq) {
-                last = batch_with(store, seq)?;
-            }
-            let Some(batch) = &last else { continue };
-            let mut texts = (batch.first_seq..).zip(batch.events::<&RawValue>()?);
-            let event = texts.find(|text| text.0 == seq).map(|it| serde_json::from_str(it.1.get()));
-            if let Some(Ok(Event::Decision(event))) = event
-                && event.person == person
-            {
-                entries.push(Entry { seq, at: batch.at, event });
+        let mut batches = Vec::<Batch>::new();
+        let page: Vec<_> = theirs.iter().rev().skip(skip).take(most).collect();
+        for &&seq in page.iter().rev() {
+            if batches.last().is_none_or(|batch| seq > batch.last_seq) {
+                batches.extend(batch_with(store, seq)?);
             }
         }
+        let found = decisions_in(batches.into_iter().map(Ok), person)?.into_iter().rev();
+        let entries = found.filter(|entry| page.contains(&&entry.seq)).collect();
         Ok(History { entries, total: theirs.len() })
     }
 }

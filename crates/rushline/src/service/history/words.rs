@@ -1,115 +1,141 @@
-//! Decisions as sentences.
+//! Decisions as sentences, for the explanation and for a person's own history page.
 
 use std::fmt::Display;
 
 use jiff::SignedDuration;
-use rushline_ledger::{Cause, Decision, Grant, Millis, Outcome, Refusal, Seat};
+use rushline_ledger::{BY_SELF, Cause, Decision, Grant, Id, Millis, Outcome, Seat, Wording};
 use rushline_sheets::values::Zone;
+use rushline_words::{Phrase, Phrasebook};
 
-use super::{Reader, story::When};
+use super::{Reader, replay::When};
 
+static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include_str!("ko.ftl"));
+
+/// One decision in words.
+pub struct Description {
+    /// Such as "asked for BIO-1".
+    pub request: String,
+    pub answer: Vec<String>,
+    /// What staff had to do with it.
+    pub notes: Vec<String>,
+}
+
+impl Description {
+    pub fn of(decision: &Decision, wording: &dyn Wording, reader: Reader) -> Self {
+        let mut request = request(decision, wording);
+        if reader == Reader::Staff && !decision.by.is_empty() {
+            request += &format!(" (by {})", decision.by);
+        }
+        let answer = sentences(answer(decision, wording));
+        Self { request, answer, notes: sentences(notes(decision, wording, reader)) }
+    }
+}
+
+fn request(decision: &Decision, wording: &dyn Wording) -> String {
+    let (say, asked) = (|id| PHRASES.about(wording.applicant(), id), decision.asked);
+    let id = match decision.action {
+        Cause::Apply if asked.hold => "hold",
+        Cause::Apply => "apply",
+        Cause::Cancel => "cancel",
+        Cause::Confirm => "confirm",
+        Cause::Promote => "promote",
+        Cause::Lapse => "lapse",
+        Cause::Withdraw => "withdraw",
+    };
+    let items = seats(wording, &names(wording, &decision.items), asked.quantity.unwrap_or(1));
+    let drop = names(wording, &decision.drop);
+    let terms = [
+        asked.credits.map(|credits| say("at-credits").with("credits", credits.to_string())),
+        (!drop.is_empty()).then(|| say("in-place-of").with("items", drop)),
+        asked.waitlist.then(|| say("or-wait")),
+    ];
+    let request = say(id).with("items", items).to_string();
+    terms.into_iter().flatten().fold(request, |text, term| term.with("request", text).to_string())
+}
+
+fn answer(decision: &Decision, wording: &dyn Wording) -> Vec<Phrase<'static>> {
+    let say = |id| PHRASES.about(wording.applicant(), id);
+    if let Some(refusal) = &decision.refusal {
+        return vec![say("refused").with("why", refusal.sentence(wording).to_string())];
+    }
+    if let Some(place) = decision.position {
+        return vec![say("waitlisted").with("place", place).with("nth", ordinal(place as usize))];
+    }
+    let of = |grants: &[Grant]| {
+        list(grants.iter().map(|it| seats(wording, &wording.item(&it.item), it.quantity)), "")
+    };
+    let added = match decision.outcome {
+        Outcome::Held => "held",
+        Outcome::Offered => "offered",
+        _ if decision.action == Cause::Withdraw => "moved",
+        _ => "granted",
+    };
+    let is_chosen = !matches!(decision.action, Cause::Lapse | Cause::Withdraw);
+    let is_cancelled = decision.outcome == Outcome::Cancelled;
+    let changes = [
+        (added, of(&decision.added)),
+        ("confirmed", names(wording, &decision.confirmed)),
+        (if is_chosen { "gave-up" } else { "lost" }, of(&decision.dropped)),
+        ("left", names(wording, if is_cancelled { &decision.left } else { &[] })),
+    ];
+    let until = decision.until.map(|until| wording.time(until)).unwrap_or_default();
+    let changes = changes.into_iter().filter(|(_, items)| !items.is_empty());
+    let changes =
+        changes.map(|(id, items)| say(id).with("items", items).with("time", until.clone()));
+    match changes.collect::<Vec<_>>() {
+        changes if !changes.is_empty() => changes,
+        _ if is_cancelled => vec![say("nothing-to-cancel")],
+        _ => vec![say("already").with("outcome", decision.outcome.name())],
+    }
+}
+
+/// The reason for an override is a note among staff, and may be about someone else.
+fn notes<'a>(decision: &'a Decision, wording: &dyn Wording, reader: Reader) -> Vec<Phrase<'a>> {
+    let say = |id| PHRASES.about(wording.applicant(), id);
+    let is_asked = matches!(decision.action, Cause::Apply | Cause::Cancel | Cause::Confirm);
+    let is_shown = decision.action == Cause::Withdraw || reader == Reader::Staff;
+    let rules = list(decision.overrode.iter().map(|code| code.name()), "");
+    let notes = [
+        (is_asked && decision.by != BY_SELF).then(|| say("by-another")),
+        (is_asked && !rules.is_empty()).then(|| say("overrode").with("rules", rules)),
+        decision.reason.as_ref().filter(|_| is_shown).map(|it| say("reason").with("reason", it)),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+/// A message is empty for a reader who does not need it.
+fn sentences(phrases: Vec<Phrase>) -> Vec<String> {
+    phrases.iter().map(Phrase::to_string).filter(|sentence| !sentence.is_empty()).collect()
+}
+
+fn names(wording: &dyn Wording, items: &[Id]) -> String {
+    list(items.iter().map(|item| wording.item(item)), "")
+}
+
+/// The wording of an explanation: items by id, and local times to the millisecond.
 pub(super) struct Words {
     pub zone: Zone,
     pub reader: Reader,
 }
 
-impl Words {
-    pub fn time(&self, at: Millis) -> String {
+impl Wording for Words {
+    fn time(&self, at: Millis) -> String {
         self.zone.local(at).strftime("%Y-%m-%d %H:%M:%S%.3f").to_string()
     }
+}
 
+impl Words {
     pub fn when(&self, (seq, at): When) -> String {
         format!("{} (entry {seq})", self.time(at))
     }
 
-    /// " to s17", for those who may know.
+    /// " to s17" for staff, and nothing for anyone else.
     pub fn to(&self, person: &str) -> String {
         if self.reader == Reader::Staff { format!(" to {person}") } else { String::new() }
     }
 
-    pub fn request(&self, decision: &Decision) -> String {
-        let (items, asked) = (decision.items.join(", "), decision.asked);
-        let mut text = match decision.action {
-            Cause::Apply => {
-                let verb = if asked.hold { "to hold" } else { "for" };
-                format!("asked {verb} {}", seats(&items, asked.quantity.unwrap_or(1)))
-            }
-            Cause::Cancel => format!("asked to cancel {items}"),
-            Cause::Confirm => format!("asked to confirm {items}"),
-            Cause::Promote => format!("their turn came on the waitlist of {items}"),
-            Cause::Lapse => format!("the time to confirm {items} ran out"),
-            Cause::Withdraw => format!("staff cancelled {items}"),
-        };
-        text.extend(asked.credits.map(|credits| format!(" at {credits} credits")));
-        if !decision.drop.is_empty() {
-            text += &format!(" in place of {}", decision.drop.join(", "));
-        }
-        if asked.waitlist {
-            text += ", or to wait";
-        }
-        if self.reader == Reader::Staff && !decision.by.is_empty() {
-            text += &format!(" (by {})", decision.by);
-        }
-        text
-    }
-
-    pub fn answer(&self, decision: &Decision) -> String {
-        if let Some(refusal) = &decision.refusal {
-            return format!("Refused: {}", self.refusal(refusal));
-        }
-        if let Some(position) = decision.position {
-            return format!("No room: {} on the waitlist.", ordinal(position as usize));
-        }
-        let of = |grants: &[Grant]| list(grants.iter().map(|it| seats(&it.item, it.quantity)), "");
-        let until = decision.until.map(|until| format!(" until {}", self.time(until)));
-        let verb = match decision.outcome {
-            Outcome::Held => "Held",
-            Outcome::Offered => "Offered",
-            _ if decision.action == Cause::Withdraw => "Moved to",
-            _ => "Granted",
-        };
-        let is_chosen = !matches!(decision.action, Cause::Lapse | Cause::Withdraw);
-        let left = decision.left.iter().filter(|_| decision.outcome == Outcome::Cancelled);
-        let parts = [
-            (verb, of(&decision.added) + &until.unwrap_or_default()),
-            ("Confirmed", decision.confirmed.join(", ")),
-            (if is_chosen { "Gave up" } else { "Lost" }, of(&decision.dropped)),
-            ("Left the waitlist of", list(left, "")),
-        ];
-        let parts = parts.iter().filter(|(_, what)| !what.is_empty());
-        let sentences: Vec<_> = parts.map(|(verb, what)| format!("{verb} {what}.")).collect();
-        match decision.outcome {
-            _ if !sentences.is_empty() => sentences.join(" "),
-            Outcome::Cancelled => "Nothing changed: there was nothing to cancel.".into(),
-            outcome => format!("Nothing changed: already {}.", outcome.name()),
-        }
-    }
-
-    /// What they were told, with its time made local.
-    pub fn refusal(&self, refusal: &Refusal) -> String {
-        match refusal {
-            Refusal::NotOpen { opens: Some(at), .. } | Refusal::Closed { closed: Some(at), .. } => {
-                refusal.to_string().replace(&at.to_string(), &self.time(*at))
-            }
-            _ => refusal.to_string(),
-        }
-    }
-
-    /// The reason for an override is a note among staff, and may be about someone else.
-    pub fn staff_note(&self, decision: &Decision) -> Option<String> {
-        let is_withdrawal = decision.action == Cause::Withdraw;
-        let reason = decision.reason.as_ref();
-        let reason = reason.filter(|_| is_withdrawal || self.reader == Reader::Staff);
-        let rules = list(decision.overrode.iter().map(|code| code.name()), "");
-        match (rules.is_empty() || is_withdrawal, reason) {
-            (true, reason) => reason.map(|reason| format!("Reason: {reason}")),
-            (false, Some(reason)) => Some(format!("Staff overrode {rules}. Reason: {reason}")),
-            (false, None) => Some(format!("Staff overrode {rules}.")),
-        }
-    }
-
     pub fn seat(&self, item: &str, seat: &Seat) -> String {
-        let held = seats(item, seat.quantity);
+        let held = seats(self, item, seat.quantity);
         match seat.pending() {
             Some(hold) => format!("Has {held}, if confirmed before {}.", self.time(hold.until)),
             None => format!("Has {held}."),
@@ -117,8 +143,9 @@ impl Words {
     }
 }
 
-pub(super) fn seats(item: &str, quantity: u32) -> String {
-    if quantity == 1 { item.into() } else { format!("{quantity} seats in {item}") }
+pub(super) fn seats(wording: &dyn Wording, item: &str, quantity: u32) -> String {
+    let phrase = PHRASES.about(wording.applicant(), "seats");
+    phrase.with("item", item).with("count", quantity).to_string()
 }
 
 pub(super) fn list(parts: impl IntoIterator<Item = impl Display>, if_empty: &str) -> String {
@@ -144,4 +171,9 @@ pub(super) fn gap(from: Millis, to: Millis) -> String {
         days @ 2.. => format!("{days} days"),
         _ => format!("{gap:#}"),
     }
+}
+
+#[test]
+fn every_message_is_in_every_language() {
+    assert_eq!(PHRASES.gaps(), [].into());
 }

@@ -7,7 +7,7 @@ use rushline_gate::Bulkhead;
 use rushline_journal::clock;
 use rushline_ledger::Ledger;
 
-use super::{Mailer, letter::Stationery, notice::Notice, webhook::Hook};
+use super::{Mailer, letter::LetterWriter, notice::Notice, webhook::Hook};
 use crate::{config::Config, service::LedgerService};
 
 /// Mail providers refuse a sender who opens many more connections than this.
@@ -22,7 +22,7 @@ pub struct Channel {
 }
 
 enum Route {
-    Mail(Box<Mailer>, Stationery),
+    Mail(Box<Mailer>, LetterWriter),
     Webhook(Box<Hook>),
 }
 
@@ -38,7 +38,7 @@ impl Channel {
     pub fn all(config: &Config) -> anyhow::Result<Vec<Self>> {
         let mut channels = Vec::new();
         if let Some(mail) = &config.mail {
-            let route = Route::Mail(Mailer::new(mail)?.into(), Stationery::new(config, mail)?);
+            let route = Route::Mail(Mailer::new(mail)?.into(), LetterWriter::new(config, mail)?);
             let bulkhead = Bulkhead::new(AT_ONCE).timeout(mail.timeout.0);
             channels.push(Self { name: "mail".into(), route, bulkhead });
         }
@@ -72,9 +72,9 @@ impl Channel {
         }
         let sent = match &self.route {
             Route::Webhook(hook) => self.bulkhead.run(hook.call(&notice)).await,
-            Route::Mail(mailer, stationery) => {
-                let stationery = stationery.clone();
-                let write = move |ledger: &Ledger, _| stationery.write(&notice, ledger);
+            Route::Mail(mailer, writer) => {
+                let writer = writer.clone();
+                let write = move |ledger: &Ledger, _| writer.write(&notice, ledger);
                 let letter = service.journal().read(write).await.map_err(Undelivered::for_now)?;
                 self.bulkhead.run(mailer.send(letter?)).await
             }

@@ -50,7 +50,7 @@ pub struct Dispatcher {
     has_complained: bool,
 }
 
-/// A channel's tray, as one node saw it.
+/// A channel's queue, as one node saw it.
 struct Seen {
     cursor: Seq,
     is_open: bool,
@@ -120,7 +120,7 @@ impl Dispatcher {
         self.has_complained = failure.is_some();
     }
 
-    /// Takes a turn only when there is something to say, so an idle server writes nothing.
+    /// Writes to the outbox only when there is something to report, so an idle server writes nothing.
     async fn step(&mut self) -> anyhow::Result<()> {
         let Some(seen) = self.look().await? else {
             let (channel, store) = (self.channel.clone(), self.outbox.store().clone());
@@ -162,12 +162,12 @@ impl Dispatcher {
     async fn look(&self) -> anyhow::Result<Option<Seen>> {
         let (channel, node) = (self.channel.clone(), self.round.node);
         let look = move |outbox: &Outbox, now: Millis| {
-            outbox.tray(&channel.name).map(|tray| Seen {
-                cursor: tray.cursor,
-                is_open: tray.is_open_to(node, now),
-                has_due: tray.has_due(now),
-                waiting: tray.waiting(),
-                lag_ms: tray.oldest().map_or(0, |oldest| now.0.saturating_sub(oldest.0)),
+            outbox.queue(&channel.name).map(|queue| Seen {
+                cursor: queue.cursor,
+                is_open: queue.is_open_to(node, now),
+                has_due: queue.has_due(now),
+                waiting: queue.waiting(),
+                lag_ms: queue.oldest().map_or(0, |oldest| now.0.saturating_sub(oldest.0)),
             })
         };
         Ok(self.outbox.read(look).await?)

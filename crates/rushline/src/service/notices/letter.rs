@@ -13,15 +13,15 @@ use crate::config::{Config, notices::Mail};
 
 static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include_str!("ko.ftl"));
 
-/// What all letters share.
+/// Writes mail in the site's language.
 #[derive(Clone)]
-pub struct Stationery {
+pub struct LetterWriter {
     language: Language,
     /// Never a personal link, since people forward mail.
     site: Option<String>,
 }
 
-impl Stationery {
+impl LetterWriter {
     pub fn new(config: &Config, mail: &Mail) -> anyhow::Result<Self> {
         let tag = mail.language.as_deref().unwrap_or("en");
         let language = Language::ALL.into_iter().find(|it| it.tag().eq_ignore_ascii_case(tag));
@@ -32,7 +32,7 @@ impl Stationery {
     /// Takes the address and the titles from the ledger as it is now, so a correction counts.
     pub fn write(&self, notice: &Notice, ledger: &Ledger) -> Result<Letter, Undelivered> {
         let address = ledger.account(&notice.person).person().email.trim();
-        if address.is_empty() || !is_still_so(notice, ledger) {
+        if address.is_empty() || !is_current(notice, ledger) {
             return Err(Undelivered::Needless);
         }
         let to =
@@ -67,7 +67,7 @@ impl Stationery {
 }
 
 /// Mail that was held up must not tell of a seat or an offer that has since gone.
-fn is_still_so(notice: &Notice, ledger: &Ledger) -> bool {
+fn is_current(notice: &Notice, ledger: &Ledger) -> bool {
     let mut seats = ledger.seats_of(ledger.account(&notice.person));
     let state = seats.find(|(item, ..)| item.id == notice.item).map(|(_, seat, _)| seat.state());
     match notice.kind {

@@ -12,7 +12,7 @@ pub struct Metrics {
     lag: Family<[Label; 1], Gauge>,
 }
 
-/// One channel's share.
+/// One channel's metrics.
 #[derive(Clone)]
 pub struct Meters {
     pub sent: Counter,

@@ -56,7 +56,7 @@ impl Notifier {
 
     /// Starts each channel that the store has not seen at the journal's end. Blocks.
     ///
-    /// Call this before the ledger takes a turn: its first can make offers.
+    /// Call this before the ledger decides anything, since offers that fell due are made at once.
     pub fn add_channels(&self, store: Arc<dyn Store>) -> Result<(), Failure> {
         add_channels(self.channels.iter().map(|(channel, _)| &**channel), store)
     }
@@ -112,7 +112,7 @@ fn add_channels<'a>(
     }
     let end = store.read(Purpose::Side, Ledger::JOURNAL, 0, 0)?.end;
     let mut driver = Driver::<Outbox>::open(store)?;
-    names.retain(|name| driver.machine().tray(name).is_none());
+    names.retain(|name| driver.machine().queue(name).is_none());
     if names.is_empty() {
         return Ok(());
     }

@@ -1,11 +1,18 @@
 //! The journal entries that someone should hear about.
 
-use rushline_journal::{Head, Machine, Scan, Store, StoreError};
+use std::sync::LazyLock;
+
+use rushline_journal::{Entry, Head, Machine, Scan, Store, StoreError};
 use rushline_ledger::{Cause, Decision, Event, Id, Ledger, Millis, Outcome, Seq};
 use serde::{Deserialize, Serialize};
 
-/// The most entries read between two turns on the outbox.
-const LONGEST_STRIDE: u64 = 200_000;
+use crate::service::history::prefilter::{Prefilter, Wanted};
+
+/// The most entries read before progress is saved in the outbox.
+const MOST_READ: u64 = 200_000;
+
+static PREFILTER: LazyLock<Prefilter> =
+    LazyLock::new(|| Prefilter::new(None, [Cause::Promote, Cause::Withdraw].map(Wanted::Caused)));
 
 /// Also a webhook's body.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,16 +82,15 @@ impl Notice {
         let (mut notices, mut read_to) = (Vec::new(), None);
         for batch in Scan::new(store, Ledger::JOURNAL, after) {
             let batch = batch?;
-            // Nearly all of a rush is of no interest, and searching is far cheaper than parsing.
-            if [r#""promote""#, r#""withdraw""#].iter().any(|cause| batch.entries.contains(cause)) {
-                let events = (batch.first_seq..).zip(batch.events()?);
-                notices.extend(events.filter_map(|(seq, event)| match event {
-                    Event::Decision(decision) if seq > after => Self::of(decision, seq, batch.at),
-                    _ => None,
-                }));
+            for Entry { seq, at, event } in PREFILTER.entries(&batch)? {
+                if let Event::Decision(decision) = event
+                    && seq > after
+                {
+                    notices.extend(Self::of(decision, seq, at));
+                }
             }
             read_to = Some(batch.head());
-            if notices.len() >= wanted || batch.last_seq.saturating_sub(after) >= LONGEST_STRIDE {
+            if notices.len() >= wanted || batch.last_seq.saturating_sub(after) >= MOST_READ {
                 break;
             }
         }

@@ -17,14 +17,15 @@ const LONGEST_RETRY_MS: i64 = 30 * 60 * 1000;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Outbox {
-    trays: BTreeMap<String, Tray>,
+    #[serde(rename = "trays")]
+    queues: BTreeMap<String, Queue>,
     #[serde(skip)]
     unstored: Vec<Round>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Tray {
+pub struct Queue {
     /// The last entry of the ledger's journal whose notices were put in.
     pub cursor: Seq,
     holder: u64,
@@ -56,13 +57,13 @@ pub struct Round {
 }
 
 impl Outbox {
-    pub fn tray(&self, channel: &str) -> Option<&Tray> {
-        self.trays.get(channel)
+    pub fn queue(&self, channel: &str) -> Option<&Queue> {
+        self.queues.get(channel)
     }
 
     /// Starts a channel after entry `cursor`, unless it has started.
     pub fn add(&mut self, channel: &str, cursor: Seq, now: Millis) {
-        if self.tray(channel).is_none() {
+        if self.queue(channel).is_none() {
             self.report(
                 &Round { channel: channel.into(), cursor, is_last: true, ..Round::default() },
                 now,
@@ -71,17 +72,18 @@ impl Outbox {
     }
 
     /// Records the round, unless another node holds the channel.
-    pub fn report(&mut self, round: &Round, now: Millis) -> Option<&Tray> {
-        if self.tray(&round.channel).is_some_and(|tray| !tray.is_open_to(round.node, now)) {
+    pub fn report(&mut self, round: &Round, now: Millis) -> Option<&Queue> {
+        if self.queue(&round.channel).is_some_and(|queue| !queue.is_open_to(round.node, now)) {
             return None;
         }
         self.replay(round, now);
         self.unstored.push(round.clone());
-        self.tray(&round.channel)
+        self.queue(&round.channel)
     }
 }
 
-impl Tray {
+impl Queue {
+    /// Whether this node holds the lease, or the lease has run out.
     pub fn is_open_to(&self, node: u64, now: Millis) -> bool {
         self.holder == node || now >= self.held_until
     }
@@ -114,20 +116,20 @@ impl Machine for Outbox {
     const KEEPS_HISTORY: bool = false;
 
     fn replay(&mut self, round: &Round, at: Millis) {
-        let tray = self.trays.entry(round.channel.clone()).or_default();
-        tray.holder = round.node;
-        tray.held_until = if round.is_last { at } else { at.plus(LEASE_MS) };
+        let queue = self.queues.entry(round.channel.clone()).or_default();
+        queue.holder = round.node;
+        queue.held_until = if round.is_last { at } else { at.plus(LEASE_MS) };
         // Another node may have read the same entries between this one's reading and its turn.
-        for notice in round.found.iter().filter(|notice| notice.seq > tray.cursor) {
+        for notice in round.found.iter().filter(|notice| notice.seq > queue.cursor) {
             let waiting = Waiting { notice: notice.clone(), failures: 0, due: at };
-            tray.waiting.insert(notice.seq, waiting);
+            queue.waiting.insert(notice.seq, waiting);
         }
-        tray.cursor = tray.cursor.max(round.cursor);
+        queue.cursor = queue.cursor.max(round.cursor);
         for seq in &round.finished {
-            tray.waiting.remove(seq);
+            queue.waiting.remove(seq);
         }
         for seq in &round.failed {
-            if let Some(waiting) = tray.waiting.get_mut(seq) {
+            if let Some(waiting) = queue.waiting.get_mut(seq) {
                 let pause = FIRST_RETRY_MS << waiting.failures.min(20);
                 waiting.due = at.plus(pause.min(LONGEST_RETRY_MS));
                 waiting.failures = waiting.failures.saturating_add(1);
@@ -137,9 +139,9 @@ impl Machine for Outbox {
 
     fn replay_mark(&mut self, mark: &Mark, at: Millis) {
         if let Mark::ClockSet { .. } = mark {
-            for tray in self.trays.values_mut() {
-                tray.held_until = tray.held_until.min(at.plus(LEASE_MS));
-                tray.waiting.values_mut().for_each(|waiting| waiting.due = waiting.due.min(at));
+            for queue in self.queues.values_mut() {
+                queue.held_until = queue.held_until.min(at.plus(LEASE_MS));
+                queue.waiting.values_mut().for_each(|waiting| waiting.due = waiting.due.min(at));
             }
         }
     }
@@ -170,7 +172,7 @@ mod tests {
     }
 
     fn due(outbox: &Outbox, now: i64) -> Vec<Seq> {
-        outbox.tray("").unwrap().due(Millis(now)).iter().map(|notice| notice.seq).collect()
+        outbox.queue("").unwrap().due(Millis(now)).iter().map(|notice| notice.seq).collect()
     }
 
     #[test]

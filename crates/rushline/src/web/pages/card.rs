@@ -40,14 +40,14 @@ pub struct Badge {
     pub tone: &'static str,
 }
 
-/// What the ledger would answer, as soon as it is open for asking.
+/// What the ledger would answer, at the first time that the person may apply.
 pub struct Prospect {
     /// `None` if that is now.
     pub opens: Option<Millis>,
     pub result: Result<Outcome, Arc<Refusal>>,
 }
 
-/// The date in the last zone to leave it. Nothing that ended before then is still on anywhere.
+/// The date in the westernmost time zone. What ended before it is over everywhere.
 pub fn earliest_date(now: Millis) -> Date {
     jiff::tz::offset(-12).to_datetime(now.timestamp()).date()
 }
@@ -87,7 +87,7 @@ impl Card {
         let letters = |text: &'_ str| text.replace([' ', '-', '_'], "");
         let is_in_id = || letters(id).starts_with(&letters(course));
         let course = Some(course).filter(|it| *it != self.name() && !is_in_id());
-        // A slot is known by its time, and its id only spells that out.
+        // A dated slot is shown with its time, which its id would only repeat.
         let is_slot = self.item.course.is_empty() && self.item.date().is_some();
         let id = Some(id).filter(|it| *it != self.name() && !is_slot);
         course.into_iter().chain(id).map(|code| code.as_str())
@@ -127,7 +127,7 @@ impl Card {
         Some(Badge { text: phrase.to_string(), tone })
     }
 
-    /// The id of the words for letting go of it.
+    /// The id of the message on the button that gives it up.
     pub fn way_out(&self) -> &'static str {
         match &self.mine {
             Mine::Waiting { .. } => "leave",

@@ -156,6 +156,7 @@ open-to = Open to
 requires = Requires
 closes = Closes
 course = Course
+cancelled-because = Reason: { $reason }
 sections-of = All sections of { $course }
 waitlist-explained = There is no seat for you just now. Seats that come free go to the waitlist, in order.
 in-exchange = Give up a seat in exchange
@@ -194,15 +195,6 @@ calendar-weeks = In the calendar file, weekly meetings that have no last date re
 history-explained = Newest first. Everyone's requests are decided in the order of their entry numbers.
 no-history = You have not applied for anything yet.
 entry = Entry { $count }
-was-apply = { $count ->
-    [1] Applied for { $item }
-   *[other] Applied for { $count } seats in { $item }
-}
-was-cancel = Asked to cancel { $item }
-was-confirm = Asked to confirm { $item }
-was-promote = Your turn came for { $item }
-was-lapse = The time to confirm { $item } ran out
-was-withdraw = Staff cancelled { $item }
 outcome-granted = Granted
 outcome-waitlisted = Waitlisted
 outcome-held = Held
@@ -210,13 +202,6 @@ outcome-offered = Offered
 outcome-cancelled = Cancelled
 outcome-lapsed = Lapsed
 outcome-refused = Refused
-note-place = You were number { $count } on the waitlist.
-note-until = To be confirmed by { $time }.
-note-moved = You were moved to { $item }.
-note-gave-up = In exchange for { $item }.
-note-reason = Reason: { $reason }
-note-for-you = Sent for you by staff or by another system.
-note-override = Staff made an exception to the rules.
 
 ## Pages that say one thing
 

@@ -46,15 +46,16 @@ pub async fn page(visit: Visit) -> Shown {
     let (scene, (record, receipts)) = seen.await?;
     let v = &scene.locale;
     let blocked = scene.person.as_ref().and_then(|person| person.blocked.clone());
-    let blocked =
-        blocked.map(|reason| v.refusal(&Refusal::Blocked { person: visit.me.id.clone(), reason }));
+    let blocked = blocked.map(|reason| Refusal::Blocked { person: visit.me.id.clone(), reason });
+    let rule = rushline_ledger::Opening::Phase;
+    let no_phase = Refusal::NotOpen { item: Default::default(), rule, opens: None };
+    let barred = blocked.or((record.opening == Opening::Never).then_some(no_phase));
     let home = Home {
         v,
         name: visit.name(&scene),
         stamp: &scene.stamp,
         notices: receipts.iter().map(|receipt| receipt.notice(v)).collect(),
-        barred: blocked
-            .or_else(|| (record.opening == Opening::Never).then(|| v.say("no-phase").into())),
+        barred: barred.map(|refusal| v.refusal(&refusal)),
         in_basket: visit.basket.wishes().len(),
         finish_at: visit.app.rooms.active().map(|_| Room::leave_path(Some(&visit.me.id))),
         record,

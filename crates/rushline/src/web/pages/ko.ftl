@@ -144,6 +144,7 @@ open-to = 신청 대상
 requires = 선수 과목
 closes = 신청 마감
 course = 과목
+cancelled-because = 사유: { $reason }
 sections-of = { $course } 분반 모두 보기
 waitlist-explained = 지금은 자리가 없습니다. 자리가 나면 대기 순서대로 배정됩니다.
 in-exchange = 기존 신청과 바꾸기
@@ -182,15 +183,6 @@ calendar-weeks = 종료일이 없는 주간 일정은 캘린더 파일에서 { $
 history-explained = 최근 기록부터 표시합니다. 모든 요청은 접수 번호 순서대로 처리됩니다.
 no-history = 아직 신청 기록이 없습니다.
 entry = 접수 번호 { $count }
-was-apply = { $count ->
-    [1] { $item } 신청
-   *[other] { $item } { $count }자리 신청
-}
-was-cancel = { $item } 취소 요청
-was-confirm = { $item } 확정 요청
-was-promote = { $item } 대기 순서 도달
-was-lapse = { $item } 확정 기한 만료
-was-withdraw = 운영자가 { $item } 취소
 outcome-granted = 신청 완료
 outcome-waitlisted = 대기
 outcome-held = 임시 확보
@@ -198,13 +190,6 @@ outcome-offered = 수락 대기
 outcome-cancelled = 취소됨
 outcome-lapsed = 기한 만료
 outcome-refused = 거절됨
-note-place = 당시 대기 { $count }번이었습니다.
-note-until = 확정 기한: { $time }
-note-moved = 옮겨진 항목: { $item }
-note-gave-up = 대신 취소된 항목: { $item }
-note-reason = 사유: { $reason }
-note-for-you = 운영자나 다른 시스템이 대신 요청했습니다.
-note-override = 운영자가 예외로 처리했습니다.
 
 ## Pages that say one thing
 

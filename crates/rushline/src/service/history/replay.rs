@@ -1,30 +1,32 @@
 //! Replays the part of the journal that concerns a person, and notes the facts at each decision.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rushline_journal::Entry;
 use rushline_ledger::{
-    Cause, Decision, Event, Id, Item, Ledger, Millis, Outcome, Refusal, Seq, Stock,
+    Cause, Decision, Event, Id, Item, Ledger, Millis, Outcome, Refusal, Seq, Stock, Wording,
 };
 use rushline_sheets::values::Zone;
 
 use super::{
     Explanation, Line, Question, Reader, items_in, lacked_room,
-    words::{self, Words},
+    words::{self, Description, Words},
 };
 
 /// How many of those ahead on a waitlist are named.
 const MOST_NAMED: usize = 5;
 
-pub(super) struct Story<'a> {
+pub(super) struct Replay<'a> {
     question: Question<'a>,
     words: Words,
-    /// Right about this person and about the items that had no room for them; partial otherwise.
+    followed: &'a BTreeSet<&'a str>,
+    /// Has all of this person's seats, and other people's only in the `followed` items.
     ledger: Ledger,
     lines: Vec<Line>,
     /// For each item, the last seat given and the last change to its capacity.
     last_seat: HashMap<Id, (When, Id)>,
     resized: HashMap<Id, When>,
+    /// When this person got each item.
     got: HashMap<Id, When>,
     record_edited: Option<When>,
     /// For each waitlist, the line that says why they were last passed over, and how often.
@@ -33,11 +35,12 @@ pub(super) struct Story<'a> {
 
 pub(super) type When = (Seq, Millis);
 
-impl<'a> Story<'a> {
-    pub fn new(question: Question<'a>, zone: Zone) -> Self {
+impl<'a> Replay<'a> {
+    pub fn new(question: Question<'a>, followed: &'a BTreeSet<&'a str>, zone: Zone) -> Self {
         Self {
             question,
             words: Words { zone, reader: question.reader },
+            followed,
             ledger: Ledger::default(),
             lines: Vec::new(),
             last_seat: HashMap::new(),
@@ -54,8 +57,11 @@ impl<'a> Story<'a> {
             Event::Decision(decision) => {
                 if decision.person == self.question.person {
                     self.tell(decision, when);
-                } else if decision.action == Cause::Promote {
-                    self.note_if_passed_over(decision, when);
+                } else {
+                    if decision.action == Cause::Promote {
+                        self.note_if_passed_over(decision, when);
+                    }
+                    keep_only(self.followed, decision);
                 }
                 for grant in &decision.added {
                     self.last_seat.insert(grant.item.clone(), (when, decision.person.clone()));
@@ -73,7 +79,8 @@ impl<'a> Story<'a> {
             Event::Person(edited) if edited.record.id == self.question.person => {
                 self.record_edited = Some(when);
             }
-            _ => {}
+            Event::Rules(_) | Event::PeopleListed | Event::ClockSet { .. } => {}
+            _ => return,
         }
         self.ledger.replay(&event, at);
     }
@@ -104,15 +111,16 @@ impl<'a> Story<'a> {
                 notes.extend(self.ahead(&stock.item.id, position));
             }
             notes.extend(decision.refusal.as_ref().and_then(|it| self.facts_behind(it, at)));
-            notes.extend(self.words.staff_note(decision));
+            let described = Description::of(decision, &self.words, self.question.reader);
+            notes.extend(Some(described.notes.join(" ")).filter(|note| !note.is_empty()));
             let refusal = decision.refusal.as_ref().map(|refusal| refusal.code().name());
             self.lines.push(Line {
                 seq,
                 at,
                 time: self.words.time(at),
-                what: self.words.request(decision),
+                what: described.request,
                 code: refusal.unwrap_or(decision.outcome.name()),
-                answer: self.words.answer(decision),
+                answer: described.answer.join(" "),
                 notes,
             });
         }
@@ -139,7 +147,7 @@ impl<'a> Story<'a> {
             let Some(why) = ledger.held_back(person, &item.id, at).filter(|_| is_passed) else {
                 continue;
             };
-            let answer = format!("Passed over, keeping their place: {}", self.words.refusal(&why));
+            let answer = format!("Passed over, keeping their place: {}", why.sentence(&self.words));
             if let Some((line, times)) = self.passed_over.get_mut(&item.id)
                 && let Some(line) = self.lines.get_mut(*line).filter(|line| line.answer == answer)
             {
@@ -222,7 +230,7 @@ impl<'a> Story<'a> {
                         Refusal::CreditLimit { .. } => {
                             format!("{} ({credits} credits{kind})", other.id)
                         }
-                        _ => words::seats(&other.id, seat.quantity),
+                        _ => words::seats(words, &other.id, seat.quantity),
                     }
                 });
                 Some(format!("They held {}.", words::list(held, "nothing")))
@@ -242,6 +250,16 @@ impl<'a> Story<'a> {
             _ => None,
         }
     }
+}
+
+/// Leaves out a decision's changes to other items, whose earlier entries were not replayed.
+fn keep_only(items: &BTreeSet<&str>, decision: &mut Decision) {
+    let is_kept = |item: &Id| items.contains(item.as_str());
+    decision.added.retain(|grant| is_kept(&grant.item));
+    decision.dropped.retain(|grant| is_kept(&grant.item));
+    decision.confirmed.retain(is_kept);
+    decision.left.retain(is_kept);
+    decision.joined.take_if(|_| !decision.items.first().is_some_and(is_kept));
 }
 
 fn share_seats(one: &Item, other: &Item) -> bool {
