@@ -13,7 +13,7 @@ use super::token::{Cookie, LINK_PATH};
 use super::visit::{Purpose, Verdict, Visit};
 use super::{Arrival, Command, Language, Room};
 use crate::layer::{Answer, Guard, Next};
-use crate::refusal::{Problem, answer};
+use crate::refusal::{Problem, answer, json};
 use crate::{Body, Format, Visitor};
 
 const STATUS: &str = "/.rushline/status";
@@ -107,13 +107,13 @@ impl Visit<'_> {
         if self.format == Format::Page {
             return self.page(request, StatusCode::OK, Content::detached(&notice, asks("unsent")));
         }
-        let json = if asks("parts") {
+        let body = if asks("parts") {
             let content = Content::detached(&notice, asks("unsent"));
             self.room.0.look.parts(&content, self.language(request), &self.arrival)
         } else {
-            notice.to_json()
+            json(&notice)
         };
-        answer(StatusCode::OK, "application/json", json)
+        answer(StatusCode::OK, "application/json", body)
     }
 
     async fn leave(&self, request: &Parts) -> Response<Body> {
@@ -136,7 +136,7 @@ impl Visit<'_> {
         let notice = Notice::plain(State::Left, 0);
         match self.format {
             Format::Page => self.page(request, StatusCode::OK, Content::ended(&notice, "/")),
-            Format::Problem => answer(StatusCode::OK, "application/json", notice.to_json()),
+            Format::Problem => answer(StatusCode::OK, "application/json", json(&notice)),
         }
     }
 

@@ -104,10 +104,6 @@ impl Notice {
         }
     }
 
-    pub fn to_json(&self) -> Vec<u8> {
-        json(self)
-    }
-
     /// With the pieces of the page, for its script.
     pub fn to_json_with(&self, title: &str, parts: &[(&str, &str)]) -> Vec<u8> {
         #[derive(Serialize)]

@@ -30,7 +30,6 @@ granted = Granted { $items }.
 confirmed = Confirmed { $items }.
     .you = { "" }
 waitlisted = No room: { $nth } on the waitlist.
-    .you = You were number { $place } on the waitlist.
 held = Held { $items } until { $time }.
 offered = Offered { $items } until { $time }.
 moved = Moved to { $items }.

@@ -1,4 +1,4 @@
-//! Names, times and amounts as one reader says them.
+//! Names, times, amounts and refusals as one reader says them.
 
 use std::{borrow::Cow, fmt::Write, sync::Arc};
 
@@ -6,14 +6,16 @@ use jiff::{
     civil::{Date, DateTime, Weekday},
     tz::TimeZone,
 };
-use rushline_ledger::{CreditChoice, Credits, DayNames, Id, Meeting, Millis, Wording};
+use rushline_ledger::{
+    CreditChoice, Credits, DayNames, Deadline, Id, Meeting, Millis, Refusal, Wording,
+};
 use rushline_words::{Language, Phrase, Words};
 
 use super::PHRASES;
 use crate::service::search::Listing;
 
 pub struct Locale {
-    pub(super) language: Language,
+    language: Language,
     words: Words,
     /// For the names of items that are only mentioned.
     pub listing: Arc<Listing>,
@@ -163,6 +165,28 @@ impl Locale {
         phrase.to_string()
     }
 
+    pub fn refusal(&self, refusal: &Refusal) -> String {
+        refusal.sentence(self).to_string()
+    }
+
+    /// A few words for a list. `None` where the seat count already says it.
+    pub fn hint(&self, refusal: &Refusal) -> Option<String> {
+        let phrase = match refusal {
+            Refusal::Clash { with, .. } => self.about("hint-clash", with),
+            Refusal::SameCourse { with, .. } => self.about("hint-same-course", with),
+            Refusal::CreditLimit { .. } => self.fill("hint-credit-limit"),
+            Refusal::Limit { .. } => self.fill("hint-limit"),
+            Refusal::NotEligible { .. } => self.fill("hint-not-eligible"),
+            Refusal::Prerequisite { .. } => self.fill("hint-prerequisite"),
+            Refusal::Full { reserved: 1.., .. } => self.fill("hint-reserved"),
+            Refusal::Closed { rule: Deadline::Item | Deadline::Phase, .. } => {
+                self.fill("hint-closed")
+            }
+            _ => return None,
+        };
+        Some(phrase.to_string())
+    }
+
     /// What a countdown shows until its script takes over.
     pub fn time_left(&self, until: &Millis) -> String {
         let seconds = until.0.saturating_sub(self.now.0).max(0).unsigned_abs().div_ceil(1000);
@@ -171,6 +195,20 @@ impl Locale {
             0 => clock,
             days => format!("{days}{} {clock}", self.say("days-short")),
         }
+    }
+}
+
+impl Wording for Locale {
+    fn applicant(&self) -> Option<Language> {
+        Some(self.language)
+    }
+
+    fn item<'a>(&self, id: &'a str) -> Cow<'a, str> {
+        self.label(id).into()
+    }
+
+    fn time(&self, at: Millis) -> String {
+        self.instant(at, "%H:%M")
     }
 }
 

@@ -9,7 +9,6 @@ mod item;
 mod locale;
 mod order;
 mod paging;
-mod refusals;
 mod search;
 mod timetable;
 mod trouble;
