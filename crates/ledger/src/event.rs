@@ -86,64 +86,52 @@ pub struct SignedOut {
 }
 
 /// What happened to one person's seats. `dropped` takes effect before `added`.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Decision {
     /// Empty for what the ledger did by itself.
-    #[serde(skip_serializing_if = "is_default")]
     pub by: Id,
+    #[serde_with(skip_apply)]
     pub person: Id,
+    #[serde_with(skip_apply)]
     pub action: Cause,
     /// The items that were asked about.
+    #[serde_with(skip_apply)]
     pub items: Ids,
     /// The items offered in exchange. For a hold, an offer or a waitlist, they go later.
-    #[serde(skip_serializing_if = "SmallVec::is_empty")]
     pub drop: Ids,
     /// The rest of an application, without which a refusal could not be checked.
-    #[serde(skip_serializing_if = "is_default")]
     pub asked: Asked,
+    #[serde_with(skip_apply)]
     pub outcome: Outcome,
-    #[serde(skip_serializing_if = "SmallVec::is_empty")]
     pub added: Grants,
-    #[serde(skip_serializing_if = "SmallVec::is_empty")]
     pub dropped: Grants,
     /// When the seats in `added` lapse, unless confirmed.
-    #[serde(skip_serializing_if = "is_default")]
     pub until: Option<Millis>,
     /// Holds and offers that became grants.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub confirmed: Vec<Id>,
     /// A new place on the waitlist of the one item in `items`, or new terms for an old place.
-    #[serde(skip_serializing_if = "is_default")]
     pub joined: Option<Joined>,
-    #[serde(skip_serializing_if = "is_default")]
     pub position: Option<u32>,
     /// Waitlists that the person is no longer on.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left: Vec<Id>,
-    #[serde(skip_serializing_if = "is_default")]
     pub refusal: Option<Arc<Refusal>>,
     /// The rules that would have refused this, had they not been waived.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overrode: Vec<Code>,
-    #[serde(skip_serializing_if = "is_default")]
     pub reason: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub key: Option<RequestKey>,
 }
 
 /// The terms of an application, where they are not the usual ones.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Asked {
     /// `None` is 1.
-    #[serde(skip_serializing_if = "is_default")]
     pub quantity: Option<u32>,
-    #[serde(skip_serializing_if = "is_default")]
     pub credits: Option<Credits>,
-    #[serde(skip_serializing_if = "is_default")]
     pub hold: bool,
-    #[serde(skip_serializing_if = "is_default")]
     pub waitlist: bool,
 }
 

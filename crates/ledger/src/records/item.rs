@@ -7,45 +7,32 @@ use super::{Clashes, CreditChoice, Credits, Meeting, Millis, Moment, Period, mee
 use crate::{Id, is_default};
 
 /// Something with seats: a section of a course, a court for an hour, a show.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Item {
+    #[serde_with(skip_apply)]
     pub id: Id,
-    #[serde(skip_serializing_if = "is_default")]
     pub title: String,
     /// A person holds one item of a course. Empty for none.
-    #[serde(skip_serializing_if = "is_default")]
     pub course: Id,
     /// Credits, clashes, limits and courses are counted among items of one term.
-    #[serde(skip_serializing_if = "is_default")]
     pub term: Id,
-    #[serde(skip_serializing_if = "is_default")]
     pub credits: Option<CreditChoice>,
     /// `None` for no limit.
-    #[serde(skip_serializing_if = "is_default")]
     pub capacity: Option<u32>,
-    #[serde(skip_serializing_if = "is_default")]
     pub meetings: Vec<Meeting>,
-    #[serde(skip_serializing_if = "is_default")]
     pub tags: Vec<Id>,
-    #[serde(skip_serializing_if = "is_default")]
     pub opens: Option<Moment>,
-    #[serde(skip_serializing_if = "is_default")]
     pub closes: Option<Moment>,
     /// A person needs one of these groups. Empty for everyone.
-    #[serde(skip_serializing_if = "is_default")]
     pub open_to: Vec<Id>,
-    #[serde(skip_serializing_if = "is_default")]
     pub requires: Option<Requirement>,
-    #[serde(skip_serializing_if = "is_default")]
     pub reserved: Vec<Reserve>,
-    #[serde(skip_serializing_if = "is_default")]
     pub pool: Option<Pool>,
     /// Why the item was withdrawn.
-    #[serde(skip_serializing_if = "is_default")]
     pub cancelled: Option<String>,
     /// Columns that are shown and exported but decide nothing.
-    #[serde(skip_serializing_if = "is_default")]
     pub kept: BTreeMap<String, String>,
 }
 

@@ -5,29 +5,23 @@ use serde::{Deserialize, Serialize};
 use super::{Credits, Moment};
 use crate::{Id, is_default};
 
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Person {
+    #[serde_with(skip_apply)]
     pub id: Id,
-    #[serde(skip_serializing_if = "is_default")]
     pub name: String,
-    #[serde(skip_serializing_if = "is_default")]
     pub email: String,
-    #[serde(skip_serializing_if = "is_default")]
     pub groups: Vec<Id>,
     /// Takes the place of the rules' cap. A phase's lower cap still holds.
-    #[serde(skip_serializing_if = "is_default")]
     pub max_credits: Option<Credits>,
-    #[serde(skip_serializing_if = "is_default")]
     pub completed: Vec<Id>,
     /// Their own appointment. With phases, they also need an open phase.
-    #[serde(skip_serializing_if = "is_default")]
     pub opens: Option<Moment>,
     /// Why they may not apply. Empty if no reason was given.
-    #[serde(skip_serializing_if = "is_default")]
     pub blocked: Option<String>,
     /// Columns that are shown and exported but decide nothing.
-    #[serde(skip_serializing_if = "is_default")]
     pub kept: BTreeMap<String, String>,
 }
 

@@ -57,17 +57,14 @@ pub enum WaitlistMode {
 }
 
 /// A time in which some groups may apply.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Phase {
     /// Empty for everyone.
-    #[serde(skip_serializing_if = "is_default")]
     pub groups: Vec<Id>,
-    #[serde(skip_serializing_if = "is_default")]
     pub opens: Option<Millis>,
-    #[serde(skip_serializing_if = "is_default")]
     pub closes: Option<Millis>,
-    #[serde(skip_serializing_if = "is_default")]
     pub max_credits: Option<Credits>,
 }
 
