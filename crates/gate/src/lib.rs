@@ -87,7 +87,6 @@ mod monitor;
 mod names;
 mod refusal;
 mod repeats;
-#[expect(clippy::disallowed_methods, reason = "its keeper gives the line its time")]
 pub mod room;
 mod stats;
 mod timeout;

@@ -64,15 +64,10 @@ pub(crate) struct Settings {
 }
 
 /// A slot of a [`Bulkhead`], which is given back when this is dropped.
+#[derive(Debug)]
 #[must_use]
 pub struct Permit {
     _slot: Slot<Arc<Partition>>,
-}
-
-impl std::fmt::Debug for Permit {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Permit").finish_non_exhaustive()
-    }
 }
 
 impl Bulkhead {

@@ -72,7 +72,7 @@ impl Pool {
 
     /// A new bulkhead that takes at most `limit` of this pool's slots.
     pub fn bulkhead(&self, limit: usize) -> Bulkhead {
-        let id = self.0.slots.lock().add_lane(limit);
+        let id = self.0.slots.lock().add_partition(limit);
         let (counters, overdue, answered, next_take_back) = Default::default();
         Bulkhead::of(Partition {
             pool: self.clone(),
@@ -192,6 +192,7 @@ impl Drop for StreamPlace {
 }
 
 /// A slot, or a place in the queue for one. Dropping it gives back either.
+#[derive(Debug)]
 pub(super) struct Slot<L: Deref<Target = Partition>> {
     pub partition: L,
     session: Option<Visitor>,

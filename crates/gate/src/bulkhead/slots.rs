@@ -84,7 +84,7 @@ impl<W> Slots<W> {
         }
     }
 
-    pub(super) fn add_lane(&mut self, limit: usize) -> PartitionId {
+    pub(super) fn add_partition(&mut self, limit: usize) -> PartitionId {
         let (line, parked) = Default::default();
         let partition = Partition {
             limit,
@@ -214,7 +214,7 @@ impl<W> Slots<W> {
     fn grant(&mut self, mut wake: impl FnMut(W)) {
         while self.waiting > 0
             && self.running < self.limit
-            && let Some(id) = self.neediest_lane()
+            && let Some(id) = self.neediest_partition()
             && let Some((ticket, waiter)) = self.partitions[id].line.pop_first()
         {
             let Some(waiter) = self.park_if_session_is_full(id, ticket, waiter) else { continue };
@@ -228,7 +228,7 @@ impl<W> Slots<W> {
     }
 
     /// The partition that holds the fewest slots goes first, so a slow one cannot collect them all.
-    fn neediest_lane(&self) -> Option<PartitionId> {
+    fn neediest_partition(&self) -> Option<PartitionId> {
         (self.partitions.iter().enumerate())
             .filter(|(_, partition)| {
                 !partition.line.is_empty() && partition.running < partition.limit
@@ -276,9 +276,9 @@ mod tests {
     }
 
     #[test]
-    fn a_lane_with_a_backlog_does_not_starve_another() {
+    fn a_partition_with_a_backlog_does_not_starve_another() {
         let mut slots = Slots::new(4);
-        let (slow, quick) = (slots.add_lane(4), slots.add_lane(4));
+        let (slow, quick) = (slots.add_partition(4), slots.add_partition(4));
         (0..4).for_each(|_| slots.start(slow, None));
         for _ in 0..100 {
             slots.wait(slow, None, None, "slow");
@@ -291,14 +291,14 @@ mod tests {
 
     proptest! {
         #[test]
-        fn limits_hold_no_slot_idles_and_each_lane_is_first_in_first_out(
+        fn limits_hold_no_slot_idles_and_each_partition_is_first_in_first_out(
             steps in prop::collection::vec((0..5_u8, 0..3_usize, 0..4_u8, any::<usize>()), 1..300),
         ) {
             const LIMITS: [usize; 3] = [1, 3, 5];
             let mut slots = Slots::new(6);
             slots.per_session = 2;
             for limit in LIMITS {
-                let id = slots.add_lane(limit);
+                let id = slots.add_partition(limit);
                 slots.partitions[id].queue = 8;
             }
             let mut callers: Vec<Caller> = Vec::new();
@@ -326,12 +326,12 @@ mod tests {
                 let total = held(&callers, &|_| true);
                 prop_assert!(total <= 6 && total == slots.running);
                 for (at, caller) in callers.iter().enumerate() {
-                    let in_lane = held(&callers, &|other| other.partition == caller.partition);
+                    let in_partition = held(&callers, &|other| other.partition == caller.partition);
                     let in_session =
                         held(&callers, &|other| other.session.is_some() && other.session == caller.session);
-                    prop_assert!(in_lane <= LIMITS[caller.partition] && in_session <= 2);
+                    prop_assert!(in_partition <= LIMITS[caller.partition] && in_session <= 2);
                     if !caller.running {
-                        prop_assert!(total == 6 || in_lane == LIMITS[caller.partition] || in_session == 2);
+                        prop_assert!(total == 6 || in_partition == LIMITS[caller.partition] || in_session == 2);
                         let overtaken = held(&callers[at..], &|later| later.partition == caller.partition) > 0;
                         prop_assert!(!overtaken || caller.session.is_some());
                     }

@@ -43,6 +43,7 @@ pub(super) struct InMemory {
     began: (Time, Instant),
 }
 
+#[expect(clippy::disallowed_methods, reason = "gives the line its time")]
 impl InMemory {
     pub fn new() -> Self {
         Self { line: Mutex::default(), began: (time_of(SystemTime::now()), Instant::now()) }

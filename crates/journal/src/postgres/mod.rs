@@ -48,7 +48,7 @@ impl Postgres {
         let (schema, url) = (format!("\"{}\"", url.schema), Arc::new(url.clone()));
         let (turns, side) = (shared::Shared::new(url.clone())?, shared::Shared::new(url.clone())?);
         schema::prepare(&mut turns.hold()?.link(), &url.schema, if_absent)?;
-        turns.start_pulse()?;
+        turns.start_heartbeats()?;
         let (read_page, insert) = (PageQuery::statement(&schema), PostgresTurn::statement(&schema));
         let (clock, head_file) = (Steady::new("the database"), url.head_file());
         Ok(Self { url, schema, turns, side, read_page, insert, clock, head_file })

@@ -39,7 +39,7 @@ impl Shared {
     }
 
     /// Sends heartbeats during a long turn, such as a large import, so that it is not taken for frozen.
-    pub fn start_pulse(&self) -> std::io::Result<()> {
+    pub fn start_heartbeats(&self) -> std::io::Result<()> {
         let link = Arc::downgrade(&self.link);
         thread::Builder::new().name("heartbeat".into()).spawn(move || heartbeat(&link)).map(drop)
     }
