@@ -29,7 +29,8 @@ use crate::stats::{Meter, Stats};
 use crate::visitor::{USUAL_SESSIONS, Visitor};
 
 /// Which repeated requests run once.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Merge {
     /// GET, HEAD, a browser's form submission, and any request with an `Idempotency-Key`.
     #[default]

@@ -4,6 +4,7 @@ use std::{fmt, net::SocketAddr, num::NonZeroU32, path::PathBuf};
 
 use http::{Method, Uri};
 use ipnet::IpNet;
+use rushline_gate::Merge;
 use rushline_ledger::Span;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
@@ -98,16 +99,6 @@ pub struct Outbound {
     pub queue_timeout: Option<Span>,
     pub timeout: Option<Span>,
     pub mode: Option<Mode>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Merge {
-    #[default]
-    Browser,
-    All,
-    One,
-    Off,
 }
 
 /// A number of requests at once, or a share of the origin's threads.

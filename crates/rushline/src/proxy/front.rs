@@ -45,8 +45,12 @@ impl Front {
     pub fn origin_is_down(&self) -> bool {
         self.routing.load().origin.is_down()
     }
+}
 
-    pub fn answer(
+impl Handler for Arc<Front> {
+    type Body = Body;
+
+    fn answer(
         &self,
         request: Request<Incoming>,
         peer: &Arc<Peer>,
@@ -85,18 +89,6 @@ impl Front {
             burst::join().await;
             response
         }
-    }
-}
-
-impl Handler for Arc<Front> {
-    type Body = rushline_gate::Body;
-
-    fn answer(
-        &self,
-        request: Request<Incoming>,
-        peer: &Arc<Peer>,
-    ) -> impl Future<Output = Response<Self::Body>> + Send + 'static + use<> {
-        Front::answer(self, request, peer)
     }
 }
 

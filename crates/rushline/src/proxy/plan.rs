@@ -3,6 +3,7 @@
 use std::{collections::HashSet, net::SocketAddr, num::NonZeroU32};
 
 use anyhow::{Context, ensure};
+use rushline_gate::Merge;
 use rushline_ledger::Span;
 
 use super::{
@@ -12,7 +13,7 @@ use super::{
 use crate::{
     config::{
         Config,
-        gate::{self, Limit, Merge, Mode, Url},
+        gate::{self, Limit, Mode, Url},
         pattern::Pattern,
     },
     net::origin::Target,

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use rushline_gate::Merge;
+
 use super::plan::{Plan, RoutePlan};
-use crate::config::gate::{Merge, Mode};
+use crate::config::gate::Mode;
 
 const WHAT_A_REPEAT_IS: &str = "\
 repeats

@@ -10,10 +10,7 @@ use super::{
     select::Selector,
     stamps::StampLog,
 };
-use crate::config::{
-    self,
-    gate::{Merge, Mode},
-};
+use crate::config::{self, gate::Mode};
 
 pub struct Route {
     pub plan: RoutePlan,
@@ -93,13 +90,7 @@ impl Route {
         bulkhead: Bulkhead,
         previous: Option<&Self>,
     ) -> Self {
-        let merge = match plan.merge {
-            Merge::Browser => rushline_gate::Merge::Browser,
-            Merge::All => rushline_gate::Merge::All,
-            Merge::One => rushline_gate::Merge::One,
-            Merge::Off => rushline_gate::Merge::Off,
-        };
-        let repeats = repeats.merge(merge).scope(&plan.name).window(plan.window.0);
+        let repeats = repeats.merge(plan.merge).scope(&plan.name).window(plan.window.0);
         let bulkhead = (bulkhead.limit(slots(plan.limit.as_ref())).queue(plan.queue as usize))
             .queue_timeout(plan.queue_timeout.0)
             .timeout(plan.timeout.0);
