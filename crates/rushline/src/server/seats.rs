@@ -117,12 +117,12 @@ impl Seats {
             Signer::of(&*store).map(|signer| (store, signer))
         });
         let (store, signer) = opened.await?.with_context(|| self.config.store.unusable())?;
-        Ok(App(Arc::new(AppState {
+        Ok(Arc::new(AppState {
             service: LedgerService::open(store, signer.clone())?,
             sessions: Sessions::new(&self.config, signer),
             rooms: self.proxy.rooms.clone(),
             body_timeout: self.config.server.body_timeout.0,
-        })))
+        }))
     }
 
     async fn offer(&self, app: App) -> anyhow::Result<&Opened> {

@@ -1,5 +1,4 @@
 skip = Skip to the content
-to-start = Go to the first page
 
 signed-in-as = Signed in as { $who }
 sign-out = Sign out

@@ -1,5 +1,4 @@
 skip = 본문으로 건너뛰기
-to-start = 첫 화면으로
 
 signed-in-as = { $who } 계정으로 로그인되어 있습니다
 sign-out = 로그아웃

@@ -22,7 +22,7 @@ pub use app::{App, AppState};
 pub use asset::Asset;
 pub use form::{Fields, FormError, MOST_FIELDS};
 pub use language::language_of;
-pub use page::{Frame, Message, PHRASES, Page, see_other};
+pub use page::{Frame, PHRASES, Page, see_other};
 pub use problem::Problem;
 pub use stamp::{MADE_FOR, Stamp, new_key};
 pub use traffic::Traffic;

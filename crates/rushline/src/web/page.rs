@@ -1,12 +1,7 @@
 //! Sending a page.
 
-use std::convert::Infallible;
-
 use askama::Template;
-use axum::{
-    extract::FromRequestParts,
-    response::{IntoResponse, Redirect, Response},
-};
+use axum::response::{IntoResponse, Redirect, Response};
 use http::{HeaderName, HeaderValue, Method, StatusCode, header, request::Parts};
 use rushline_words::{Language, Phrasebook, Words};
 
@@ -75,48 +70,6 @@ impl Frame {
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Frame {
-    type Rejection = Infallible;
-
-    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Infallible> {
-        Ok(Self::of(request))
-    }
-}
-
-/// A page that says one thing.
-#[derive(Template)]
-#[template(path = "web/message.html")]
-pub struct Message {
-    frame: Frame,
-    status: StatusCode,
-    title: String,
-    text: String,
-    link: (String, String),
-}
-
-impl Message {
-    pub fn new(
-        frame: Frame,
-        status: StatusCode,
-        title: impl ToString,
-        text: impl ToString,
-    ) -> Self {
-        let link = ("/".into(), frame.words().say("to-start").into());
-        Self { frame, status, title: title.to_string(), text: text.to_string(), link }
-    }
-
-    /// Where the page's one button leads, in place of `/`.
-    pub fn link(self, path: &str, label: impl ToString) -> Self {
-        Self { link: (local_path(path).into(), label.to_string()), ..self }
-    }
-}
-
-impl IntoResponse for Message {
-    fn into_response(self) -> Response {
-        (self.status, Page(self)).into_response()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -126,12 +79,5 @@ mod tests {
         assert_eq!(PHRASES.gaps(), [].into());
         static UNEVEN: Phrasebook = Phrasebook::new("a = A\nb = B\nc = C", "a = 가\nc = {");
         assert_eq!(UNEVEN.gaps(), ["b", "c"].into());
-    }
-
-    #[test]
-    fn markup_in_a_message_stays_text() {
-        let frame = Frame { language: Language::Korean, here: "/?\"><b>".into() };
-        let html = Message::new(frame, StatusCode::OK, "<b>", "<b>").render().unwrap();
-        assert!(html.contains("<html lang=\"ko\">") && !html.contains("<b>"), "{html}");
     }
 }

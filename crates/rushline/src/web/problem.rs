@@ -2,14 +2,13 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use crate::service::Unavailable;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
 use rushline_gate::room::Problem as Document;
 use rushline_ledger::{Code, Refusal, Seq};
 use serde::{Serialize, Serializer};
 
-use crate::service::ServiceError;
+use crate::service::{ServiceError, Unavailable};
 
 #[derive(Clone, Debug)]
 pub struct Problem {

@@ -6,8 +6,7 @@ use rushline_ledger::{Answer, Code, Outcome};
 /// A counter for each answer, looked up once so that counting takes no lock.
 pub(super) struct Answers {
     pub family: Family<[(&'static str, &'static str); 1], Counter>,
-    outcomes: Vec<(Outcome, Counter)>,
-    refusals: Vec<(Code, Counter)>,
+    counters: Vec<(Result<Outcome, Code>, Counter)>,
 }
 
 impl Answers {
@@ -15,21 +14,17 @@ impl Answers {
         let family = Family::<_, Counter>::default();
         let counter = |name| family.get_or_create(&[("answer", name)]).clone();
         let outcomes = [Outcome::Granted, Outcome::Waitlisted, Outcome::Held, Outcome::Cancelled];
-        let outcomes = outcomes.map(|outcome| (outcome, counter(outcome.name()))).into();
-        let refusals = Code::ALL.iter().map(|&code| (code, counter(code.name()))).collect();
-        Self { family, outcomes, refusals }
+        let outcomes = outcomes.map(|outcome| (Ok(outcome), counter(outcome.name())));
+        let refusals = Code::ALL.iter().map(|&code| (Err(code), counter(code.name())));
+        Self { counters: outcomes.into_iter().chain(refusals).collect(), family }
     }
 
     pub fn totals(&self) -> impl Iterator<Item = (Result<Outcome, Code>, u64)> {
-        let outcomes = self.outcomes.iter().map(|(outcome, count)| (Ok(*outcome), count.get()));
-        outcomes.chain(self.refusals.iter().map(|(code, count)| (Err(*code), count.get())))
+        self.counters.iter().map(|(answer, counter)| (*answer, counter.get()))
     }
 
     pub fn count(&self, answer: &Answer) {
-        let counter = match &answer.result {
-            Ok(outcome) => self.outcomes.iter().find(|it| it.0 == *outcome).map(|it| &it.1),
-            Err(refusal) => self.refusals.iter().find(|it| it.0 == refusal.code()).map(|it| &it.1),
-        };
-        counter.map(Counter::inc);
+        let given = answer.result.as_ref().copied().map_err(|refusal| refusal.code());
+        self.counters.iter().find(|it| it.0 == given).map(|it| it.1.inc());
     }
 }

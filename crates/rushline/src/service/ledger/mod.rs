@@ -37,7 +37,7 @@ pub struct LedgerService(Arc<Inner>);
 struct Inner {
     journal: Journal<Ledger>,
     signer: Signer,
-    /// Lets a request be turned away before its body is read. The ledger has the last word.
+    /// A cache, to refuse an unknown key before the body is read. Each command checks again.
     keys_seen: ArcSwap<Keys>,
     answers: Answers,
     listings: Listings,
@@ -90,8 +90,8 @@ impl LedgerService {
         self.0.answers.totals()
     }
 
-    /// Whose key this is, or was: each command finds out in its own turn whether it was revoked.
-    /// Before anything else is done for the caller, [`Self::confirm`] them.
+    /// Whose key this is. It may have been revoked: reads and commands check that themselves,
+    /// and anything else must [`Self::confirm`] the caller first.
     pub async fn recognise(&self, secret: &[u8]) -> Result<Caller, ServiceError> {
         let hash = Key::hash_of(secret);
         let find = |keys: &Keys| keys.with_hash(&hash).map(Caller::of_key);
@@ -109,7 +109,7 @@ impl LedgerService {
         self.read(caller, |_, _| ()).await
     }
 
-    /// For what has to work while the store cannot say: a caller then keeps their rights.
+    /// False while the store is unreachable, for what must go on working then.
     pub async fn is_revoked(&self, caller: &Caller) -> bool {
         self.confirm(caller).await == Err(ServiceError::Unauthenticated)
     }

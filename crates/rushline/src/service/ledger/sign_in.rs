@@ -20,11 +20,11 @@ pub struct MailedLink {
     pub address: Id,
     pub name: String,
     pub next: String,
-    /// The journal's end when it was sent. A revocation or a sign-out after that ends it.
+    /// The last entry when it was sent. A revocation or a sign-out after that ends it.
     pub seq: Seq,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum SignInError {
     DeadLink,
     NotListed(Id),
@@ -114,7 +114,7 @@ fn admitted<'a>(
     }
     let account =
         ledger.known_account(person).map_err(|_| SignInError::NotListed(person.clone()))?;
-    // Signing out is never refused, so this is what bounds its entries.
+    // Each sign-out adds a journal entry and is never refused, so sign-ins are limited instead.
     if ledger.allowance_spent_until(person, now).is_some() {
         return Err(SignInError::TooOften);
     }

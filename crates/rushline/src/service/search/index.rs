@@ -45,7 +45,7 @@ impl Index {
                     words.entry(word.into()).or_default().push(at);
                 }
             }
-            index.file(item, at);
+            index.add(item, at);
         }
         // In order, so that the words which a search finds lie together in memory.
         let mut words: Vec<_> = words.into_iter().collect();
@@ -62,7 +62,7 @@ impl Index {
         index
     }
 
-    fn file(&mut self, item: &Item, at: u32) {
+    fn add(&mut self, item: &Item, at: u32) {
         for tag in &item.tags {
             self.tags.entry(folded(tag)).or_insert_with(|| (tag.clone(), Vec::new())).1.push(at);
         }

@@ -92,12 +92,8 @@ impl Listing {
         search: &Search,
         start: usize,
     ) -> impl Iterator<Item = &Stock> + use<'_> {
-        self.find(search)
-            .await
-            .all
-            .into_ones()
-            .skip_while(move |&at| at < start)
-            .filter_map(|at| self.catalogue.nth(at))
+        let positions = self.find(search).await.all.into_ones();
+        positions.skip_while(move |&at| at < start).filter_map(|at| self.catalogue.nth(at))
     }
 
     fn with_a_seat(&self) -> &FixedBitSet {

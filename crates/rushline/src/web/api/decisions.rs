@@ -1,21 +1,18 @@
 //! Apply, check, cancel and confirm, singly or in a batch.
 
-use crate::service::Unavailable;
-use axum::{
-    extract::{Request, State},
-    response::{IntoResponse, Response},
-};
+use axum::extract::{Request, State};
 use http::HeaderMap;
 use rushline_ledger::{Action, Answer, Ask, Code, Credits, Id, Ids, Outcome, Seq, Span};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
+    Reply,
     extract::{About, Viewer, parse},
     openapi::{AnyId, BatchCommand, IdempotencyKey, Items, PersonId, Problems},
 };
 use crate::{
-    service::{Caller, Command, check_id, check_key},
+    service::{Caller, Command, Unavailable, check_id, check_key},
     web::{App, Problem},
 };
 
@@ -85,50 +82,32 @@ pub struct Decided {
 
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
-enum BatchAnswer {
+pub enum BatchAnswer {
     Decided(Decided),
     #[schema(value_type = super::openapi::ProblemBody)]
     Problem(Problem),
 }
 
 macro_rules! single {
-    ($name:ident, $verb:expr, $body:ident, $path:literal, $summary:literal) => {
+    ($name:ident, $verb:expr, $body:ident, $summary:literal) => {
         #[doc = $summary]
-        #[utoipa::path(post, path = $path, tag = "seats", params(PersonId, IdempotencyKey),
-                    request_body = $body,
+        #[utoipa::path(post, path = concat!("/v1/people/{id}/", stringify!($name)), tag = "seats",
+                    params(PersonId, IdempotencyKey), request_body = $body,
                     responses((status = 200, description = "Decided", body = Decided), Problems))]
         pub async fn $name(
             State(app): State<App>,
             About(caller, person): About,
             request: Request,
-        ) -> Result<Response, Problem> {
+        ) -> Reply<Decided> {
             decide(&app, &caller, $verb, person, request).await
         }
     };
 }
 
-single!(
-    apply,
-    Verb::Apply,
-    Application,
-    "/v1/people/{id}/apply",
-    "Take seats, swap them, hold them or wait"
-);
-single!(
-    check,
-    Verb::Check,
-    Application,
-    "/v1/people/{id}/check",
-    "What applying would answer; changes nothing"
-);
-single!(cancel, Verb::Cancel, Items, "/v1/people/{id}/cancel", "Give up seats, or leave waitlists");
-single!(
-    confirm,
-    Verb::Confirm,
-    Items,
-    "/v1/people/{id}/confirm",
-    "Turn holds and offers into grants"
-);
+single!(apply, Verb::Apply, Application, "Take seats, swap them, hold them or wait");
+single!(check, Verb::Check, Application, "What applying would answer; changes nothing");
+single!(cancel, Verb::Cancel, Items, "Give up seats, or leave waitlists");
+single!(confirm, Verb::Confirm, Items, "Turn holds and offers into grants");
 
 async fn decide(
     app: &App,
@@ -136,14 +115,14 @@ async fn decide(
     verb: Verb,
     person: Id,
     request: Request,
-) -> Result<Response, Problem> {
+) -> Reply<Decided> {
     let (parts, body) = request.into_parts();
     let application: Application = parse(&app.bytes(body).await?)?;
     if application.action.is_some() || application.person.is_some() || application.key.is_some() {
         return Err(Problem::bad_request("`action`, `person` and `key` belong in /v1/batch only."));
     }
     let command = application.command(caller, verb, person, idempotency_key(&parts.headers))?;
-    Ok(axum::Json(decided(app.service.run(caller, command).await?, None)?).into_response())
+    Ok(axum::Json(decided(app.service.run(caller, command).await?, None)?))
 }
 
 /// Up to 1,000 commands, decided in order and stored with one commit
@@ -156,10 +135,10 @@ pub async fn batch(
     State(app): State<App>,
     Viewer(caller): Viewer,
     request: Request,
-) -> Result<Response, Problem> {
+) -> Reply<Vec<BatchAnswer>> {
     let (parts, body) = request.into_parts();
     let body = app.bytes(body).await?;
-    // Parsing what would only be refused takes time from what was accepted.
+    // Refused before parsing, which would take time from the requests already queued.
     if app.service.is_busy() {
         return Err(Unavailable::Busy.into());
     }
@@ -174,19 +153,17 @@ pub async fn batch(
     check_key(shared_key)?;
     let mut commands = Vec::with_capacity(applications.len());
     for (index, application) in applications.into_iter().enumerate() {
-        commands.push(application.in_batch(&caller, shared_key, index).map_err(
-            |mut problem| {
-                problem.detail =
-                    format!("Command [{index}]: {} Nothing was done.", problem.detail).into();
-                problem
-            },
-        )?);
+        let command = application.in_batch(&caller, shared_key, index);
+        commands.push(command.map_err(|mut it| {
+            it.detail = format!("Command [{index}]: {} Nothing was done.", it.detail).into();
+            it
+        })?);
     }
     let answers = app.service.run_all(&caller, commands).await?.into_iter();
     let shown = answers.map(|answer| {
         decided(answer, Some(200)).map_or_else(BatchAnswer::Problem, BatchAnswer::Decided)
     });
-    Ok(axum::Json(shown.collect::<Vec<_>>()).into_response())
+    Ok(axum::Json(shown.collect()))
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Option<&[u8]> {
@@ -213,7 +190,7 @@ impl Application {
         if let Some(own) = self.key.take() {
             return self.command(caller, verb, person, Some(own.as_bytes()));
         }
-        // One key for the whole batch stands for a key of each command's own.
+        // Each command's key is derived from the batch's key and its position.
         let derived = shared_key.map(|key| {
             *blake3::Hasher::new().update(&index.to_le_bytes()).update(key).finalize().as_bytes()
         });

@@ -6,6 +6,7 @@ use rushline_sheets::{Errors, Import, Kind};
 use serde_json::{Map, Value};
 
 use super::{
+    Reply,
     extract::{Json, Operator, PathId},
     items::ItemView,
     openapi::{ItemId, PersonId, Problems},
@@ -27,7 +28,7 @@ pub async fn item(
     operator: Operator,
     PathId(id): PathId,
     Json(fields): Json<Fields>,
-) -> Result<axum::Json<ItemView>, Problem> {
+) -> Reply<ItemView> {
     let view = |ledger: &Ledger, id, _| ItemView::of(ledger.catalogue(), id);
     edit(&app, operator, Kind::Items, id, &fields, view).await
 }
@@ -43,7 +44,7 @@ pub async fn person(
     operator: Operator,
     PathId(id): PathId,
     Json(fields): Json<Fields>,
-) -> Result<axum::Json<PersonView>, Problem> {
+) -> Reply<PersonView> {
     edit(&app, operator, Kind::People, id, &fields, PersonView::of).await
 }
 
@@ -54,7 +55,7 @@ async fn edit<V: Send + 'static>(
     id: Id,
     fields: &Fields,
     view: fn(&Ledger, Id, Millis) -> Result<V, Refusal>,
-) -> Result<axum::Json<V>, Problem> {
+) -> Reply<V> {
     let bad = |errors: Errors| Problem::bad_request(errors.to_string());
     let patch = Import::patch(kind, &id, fields).map_err(bad)?;
     match app.service.change(&caller, Change::record(kind, id.clone(), patch, false)).await? {

@@ -12,13 +12,10 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     service::{Caller, ServiceError, check_id},
-    web::{App, Problem},
+    web::{App, AppState, Problem},
 };
 
 pub const LARGEST_BODY: usize = 1 << 20;
-
-/// A key with any role, or a signed-in person.
-pub struct Anyone(pub Caller);
 
 /// A caller, and the person that the path names, whom they may see. For a person, `me` is their own id.
 pub struct About(pub Caller, pub Id);
@@ -37,14 +34,7 @@ pub struct Query<T>(pub T);
 /// A JSON object, whatever its content type says: `curl -d` should just work.
 pub struct Json<T>(pub T);
 
-impl App {
-    async fn caller(&self, parts: &Parts) -> Result<Caller, Problem> {
-        match bearer(&parts.headers) {
-            Some(secret) => Ok(self.service.recognise(secret).await?),
-            None => Ok(self.sessions.admit(parts)?.ok_or(ServiceError::Unauthenticated)?.caller),
-        }
-    }
-
+impl AppState {
     /// Whether a request has a key that the API would take.
     pub async fn has_key(&self, headers: &HeaderMap) -> bool {
         let Some(secret) = bearer(headers) else { return false };
@@ -93,11 +83,15 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     })
 }
 
-impl FromRequestParts<App> for Anyone {
+/// A key with any role, or a signed-in person.
+impl FromRequestParts<App> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        app.caller(parts).await.map(Self)
+        match bearer(&parts.headers) {
+            Some(secret) => Ok(app.service.recognise(secret).await?),
+            None => Ok(app.sessions.admit(parts)?.ok_or(ServiceError::Unauthenticated)?.caller),
+        }
     }
 }
 
@@ -105,7 +99,7 @@ impl FromRequestParts<App> for About {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let caller = app.caller(parts).await?;
+        let caller = Caller::from_request_parts(parts, app).await?;
         let PathId(id) = PathId::from_request_parts(parts, app).await?;
         let id = caller.person().filter(|_| id == "me").cloned().unwrap_or(id);
         caller.may_see(&id)?;
@@ -117,7 +111,7 @@ impl FromRequestParts<App> for Viewer {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let caller = app.caller(parts).await?;
+        let caller = Caller::from_request_parts(parts, app).await?;
         caller.require(Role::Viewer)?;
         Ok(Self(caller))
     }
@@ -127,7 +121,7 @@ impl FromRequestParts<App> for Operator {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let caller = app.caller(parts).await?;
+        let caller = Caller::from_request_parts(parts, app).await?;
         caller.require(Role::Operator)?;
         Ok(Self(caller))
     }

@@ -1,6 +1,5 @@
 //! The journal, for other systems to follow.
 
-use crate::service::Unavailable;
 use axum::{
     extract::State,
     response::{IntoResponse, Response},
@@ -13,6 +12,7 @@ use super::{
     extract::{Query, Viewer, given, page_size},
     openapi::Problems,
 };
+use crate::service::Unavailable;
 use crate::web::{App, Problem};
 
 #[derive(Debug, Deserialize, IntoParams)]

@@ -7,11 +7,11 @@ use utoipa::{
     openapi::{KnownFormat, ObjectBuilder, OpenApi, RefOr, Schema, SchemaFormat, Type},
 };
 
-use super::{ProblemBody, Viewer};
+use super::{Reply, extract::Viewer, openapi::ProblemBody};
 use crate::{
     proxy::{Proxy, RouteReport},
     service::ServiceError,
-    web::{App, Problem},
+    web::App,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -64,7 +64,7 @@ pub async fn report(
     State(app): State<App>,
     Viewer(caller): Viewer,
     Extension(proxy): Extension<Proxy>,
-) -> Result<Json<GateReport>, Problem> {
+) -> Reply<GateReport> {
     if app.service.is_revoked(&caller).await {
         return Err(ServiceError::Unauthenticated.into());
     }

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
-    extract::{Anyone, PathId, Query, given, page_size},
+    Reply,
+    extract::{PathId, Query, given, page_size},
     openapi::{ItemId, Problems},
 };
 use crate::{
-    service::search::Search,
+    service::{Caller, search::Search},
     web::{App, Problem},
 };
 
@@ -124,11 +125,7 @@ pub struct Filters {
 /// One item, with its seat counts
 #[utoipa::path(get, path = "/v1/items/{id}", operation_id = "get_item", tag = "items", params(ItemId),
     responses((status = 200, description = "The item", body = ItemView), Problems))]
-pub async fn show(
-    State(app): State<App>,
-    Anyone(caller): Anyone,
-    PathId(id): PathId,
-) -> Result<Json<ItemView>, Problem> {
+pub async fn show(State(app): State<App>, caller: Caller, PathId(id): PathId) -> Reply<ItemView> {
     let view = app.service.read(&caller, move |ledger, _| ItemView::of(ledger.catalogue(), id));
     Ok(Json(view.await??))
 }
@@ -138,9 +135,9 @@ pub async fn show(
     responses((status = 200, description = "A page of items", body = ItemPage), Problems))]
 pub async fn list(
     State(app): State<App>,
-    Anyone(caller): Anyone,
+    caller: Caller,
     Query(filters): Query<Filters>,
-) -> Result<Json<ItemPage>, Problem> {
+) -> Reply<ItemPage> {
     let (search, limit) = (filters.search()?, page_size(filters.limit.as_deref(), 100, 1000)?);
     let listing = app.service.listing(&caller).await?;
     let catalogue = &listing.catalogue;

@@ -17,8 +17,9 @@ use axum::{
 use http::{Method, StatusCode, Uri};
 
 use crate::web::{App, Problem};
-pub use extract::{Json, LARGEST_BODY, Operator, Query, Viewer};
-pub use openapi::ProblemBody;
+pub use extract::LARGEST_BODY;
+
+type Reply<T> = Result<axum::Json<T>, Problem>;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -31,7 +32,9 @@ pub fn routes() -> Router<App> {
         .route("/v1/people/{id}/confirm", post(decisions::confirm))
         .route("/v1/batch", post(decisions::batch))
         .route("/v1/journal", get(feed::page))
-        .merge(room::routes())
+        .route("/v1/room", get(room::show).patch(room::amend))
+        .route("/v1/room/reset", post(room::reset))
+        .route("/v1/room/links", post(room::links))
         .route("/v1/openapi.json", get(openapi::document))
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_such_path)

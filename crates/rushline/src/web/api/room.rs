@@ -1,15 +1,15 @@
 //! The waiting room's controls.
 
-use axum::{
-    Router,
-    extract::State,
-    routing::{get, post},
-};
+use axum::extract::State;
 use rushline_gate::room::{Admission, Amendment};
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use super::{Json, Operator, Viewer, openapi::Problems};
+use super::{
+    Reply,
+    extract::{Json, Operator, Viewer},
+    openapi::Problems,
+};
 use crate::{
     service::{
         Caller,
@@ -17,13 +17,6 @@ use crate::{
     },
     web::{App, Problem},
 };
-
-pub(super) fn routes() -> Router<App> {
-    Router::new()
-        .route("/v1/room", get(show).patch(amend))
-        .route("/v1/room/reset", post(reset))
-        .route("/v1/room/links", post(links))
-}
 
 /// A field that is left out stays as it is. Null gives it back to the configuration file.
 #[derive(Default, Deserialize, ToSchema)]
@@ -65,10 +58,7 @@ async fn control(app: &App, caller: &Caller) -> Result<Control, Problem> {
 /// The waiting room
 #[utoipa::path(get, path = "/v1/room", operation_id = "read_room", tag = "room",
     responses((status = 200, description = "The room", body = Report), Problems))]
-pub async fn show(
-    State(app): State<App>,
-    Viewer(caller): Viewer,
-) -> Result<axum::Json<Report>, Problem> {
+pub async fn show(State(app): State<App>, Viewer(caller): Viewer) -> Reply<Report> {
     app.service.confirm(&caller).await?;
     Ok(axum::Json(app.rooms.report().await?))
 }
@@ -81,7 +71,7 @@ pub async fn amend(
     State(app): State<App>,
     Operator(caller): Operator,
     Json(RoomChange { capacity, admission, message }): Json<RoomChange>,
-) -> Result<axum::Json<Report>, Problem> {
+) -> Reply<Report> {
     let admission = admission.map(Option::unwrap_or_default);
     let amendment = Amendment { capacity, admission, message };
     Ok(axum::Json(control(&app, &caller).await?.amend(amendment).await?))
@@ -95,7 +85,7 @@ pub async fn reset(
     State(app): State<App>,
     Operator(caller): Operator,
     Json(RoomReset { everyone }): Json<RoomReset>,
-) -> Result<axum::Json<Report>, Problem> {
+) -> Reply<Report> {
     Ok(axum::Json(control(&app, &caller).await?.reset(everyone).await?))
 }
 
@@ -107,6 +97,6 @@ pub async fn links(
     State(app): State<App>,
     Operator(caller): Operator,
     Json(order): Json<LinkOrder>,
-) -> Result<axum::Json<RoomLinks>, Problem> {
+) -> Reply<RoomLinks> {
     Ok(axum::Json(RoomLinks { links: control(&app, &caller).await?.links(&order).await? }))
 }

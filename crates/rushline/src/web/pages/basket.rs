@@ -21,7 +21,7 @@ use crate::web::{
 pub const MOST_WISHES: usize = 20;
 /// The bytes of ids that fit in a cookie.
 const MOST_BYTES: usize = 2000;
-const COOKIE: SignedCookie = SignedCookie::public("rushline_basket");
+const COOKIE: SignedCookie = SignedCookie("rushline_basket");
 const KEPT_FOR: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
 /// In the order that they are applied for.
@@ -203,7 +203,7 @@ impl Plan {
             if prospect.result.is_ok() {
                 together.items.push(wish.item.clone());
                 prospect.result = Prospect::of(ledger, &together, now).result.and(prospect.result);
-                // A place on a waitlist is in nothing's way, so a second choice can follow it.
+                // A waitlist place conflicts with nothing, so later items are tried without it.
                 if prospect.result.is_err() || prospect.is_waitlist() {
                     together.items.pop();
                 }

@@ -128,7 +128,7 @@ impl Card {
     }
 
     /// The id of the message on the button that gives it up.
-    pub fn way_out(&self) -> &'static str {
+    pub fn cancel_label(&self) -> &'static str {
         match &self.mine {
             Mine::Waiting { .. } => "leave",
             Mine::Seat { pending: Some(_), .. } => "decline",

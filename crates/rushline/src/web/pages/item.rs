@@ -67,7 +67,7 @@ pub async fn ask_before_cancelling(visit: Visit) -> Shown {
     let (scene, seen) = seen.await?;
     let Some((card, prospect)) = seen else { return Ok(see_other("/")) };
     let question = Question { v: &scene.locale, stamp: &scene.stamp, card: &card, prospect };
-    Ok(visit.show(&scene, "home", &scene.locale.say(card.way_out()), question))
+    Ok(visit.show(&scene, "home", &scene.locale.say(card.cancel_label()), question))
 }
 
 impl Offer {

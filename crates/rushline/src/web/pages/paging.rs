@@ -2,12 +2,6 @@
 
 use crate::web::Fields;
 
-/// One page of a long list.
-pub struct Paging {
-    pub number: usize,
-    pub size: usize,
-}
-
 /// Links to the pages on either side.
 pub struct Pager {
     pub number: usize,
@@ -16,23 +10,20 @@ pub struct Pager {
     pub later: Option<String>,
 }
 
-impl Paging {
-    pub fn of(fields: &Fields, size: usize) -> Self {
-        Self { number: fields.text("page").parse::<u32>().map_or(1, |it| it.max(1) as usize), size }
-    }
+fn page_number(fields: &Fields) -> usize {
+    fields.text("page").parse::<u32>().map_or(1, |it| it.max(1) as usize)
+}
 
-    pub fn skip(&self) -> usize {
-        (self.number - 1).saturating_mul(self.size)
-    }
+/// How many rows come before the page that is asked for.
+pub fn rows_before(fields: &Fields, size: usize) -> usize {
+    (page_number(fields) - 1).saturating_mul(size)
+}
 
-    pub fn pager(&self, fields: &Fields, total: usize) -> Pager {
-        let (number, pages) = (self.number, total.div_ceil(self.size).max(1));
+impl Pager {
+    pub fn new(fields: &Fields, size: usize, total: usize) -> Self {
+        let (number, pages) = (page_number(fields), total.div_ceil(size).max(1));
         let link = |to: usize| format!("?{}", fields.query_with("page", &to.to_string()));
-        Pager {
-            number,
-            pages,
-            earlier: (number > 1).then(|| link((number - 1).min(pages))),
-            later: (number < pages).then(|| link(number + 1)),
-        }
+        let earlier = (number > 1).then(|| link((number - 1).min(pages)));
+        Self { number, pages, earlier, later: (number < pages).then(|| link(number + 1)) }
     }
 }

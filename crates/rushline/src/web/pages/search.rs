@@ -14,7 +14,7 @@ use super::{
     basket::Basket,
     card::{Badge, Card, Prospect, Seats, earliest_date},
     locale::Locale,
-    paging::{Pager, Paging},
+    paging::{Pager, rows_before},
 };
 use crate::{
     service::{
@@ -46,11 +46,11 @@ struct Results<'a> {
 
 pub async fn page(visit: Visit) -> Shown {
     let (fields, listing) = (&*visit.fields, visit.app.service.recent_listing().await?);
-    let (search, paging) = (search_in(fields), Paging::of(fields, PAGE));
+    let search = search_in(fields);
     let (mut total, mut ids) = (0, Vec::new());
     if let Some(search) = &search {
         let found = listing.find(search).await;
-        let shown = found.best_first().skip(paging.skip()).take(PAGE);
+        let shown = found.best_first().skip(rows_before(fields, PAGE)).take(PAGE);
         ids.extend(shown.filter_map(|at| Some(listing.catalogue.nth(at)?.item.id.clone())));
         total = found.all.count_ones(..);
     }
@@ -69,7 +69,7 @@ pub async fn page(visit: Visit) -> Shown {
         is_bad: search.is_none(),
         total,
         rows,
-        pager: paging.pager(fields, total),
+        pager: Pager::new(fields, PAGE, total),
     };
     let status = if search.is_some() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
     Ok((status, visit.show(&scene, "search", "", results)).into_response())

@@ -50,6 +50,7 @@ pub type Unsent = (Uri, Arc<Fields>);
 struct TroublePage {
     frame: Frame,
     t: Words,
+    title: String,
     id: &'static str,
     /// Said of forms only: a page that fails may be the one after a form that worked.
     changed_nothing: bool,
@@ -87,12 +88,12 @@ impl Trouble {
             Self::AllowanceSpent { seconds } => Some(seconds),
             _ => None,
         };
-        let will_pass = retry_after.is_some();
+        let is_temporary = retry_after.is_some();
         let (path, label) = match self {
             Self::SignedOut => ("/sign-in", "sign-in"),
             Self::BasketFull => ("/basket", "to-basket"),
             Self::NoSuchItem => ("/search", "to-search"),
-            _ if will_pass && unsent.is_none() => {
+            _ if is_temporary && unsent.is_none() => {
                 (crate::web::local_path(&frame.here), "try-again")
             }
             _ => ("/", "to-home"),
@@ -101,10 +102,11 @@ impl Trouble {
         let changed_nothing = unsent.is_some() && self != Self::OutcomeUnknown;
         let page = TroublePage {
             frame,
+            title: t.say(&format!("{id}-title")).into(),
             t,
             id,
             changed_nothing,
-            again: unsent.filter(|_| will_pass),
+            again: unsent.filter(|_| is_temporary),
             who: who.filter(|_| self != Self::SignedOut),
             link,
         };
@@ -135,7 +137,6 @@ pub async fn guide_the_lost(request: Request, next: Next) -> Response {
 impl From<Denied> for Trouble {
     fn from(denied: Denied) -> Self {
         match denied {
-            Denied::SignedOut => Self::SignedOut,
             Denied::OtherSite => Self::OtherSite,
             Denied::TooFast => Self::TooFast,
         }

@@ -40,10 +40,8 @@ struct Shell<'a, T: Template> {
     v: &'a Locale,
     section: &'a str,
     title: &'a str,
-    name: &'a str,
-    stamp: &'a Stamp,
-    in_basket: usize,
-    can_sign_out: bool,
+    visit: &'a Visit,
+    scene: &'a Scene,
     body: T,
 }
 
@@ -66,11 +64,8 @@ impl Visit {
             me.iter().flatten().next().map(|me| app.sessions.signed_in_as(me, frame.language));
         let shown = async {
             // Read before refusing, so that the form can be offered again.
-            let fields = Arc::new(
-                Fields::read(&request, body, LARGEST_FORM, app.body_timeout)
-                    .await
-                    .map_err(|_| Trouble::BadForm)?,
-            );
+            let fields = Fields::read(&request, body, LARGEST_FORM, app.body_timeout).await;
+            let fields = Arc::new(fields.map_err(|_| Trouble::BadForm)?);
             unsent.iter_mut().for_each(|form| form.1 = fields.clone());
             let me = me?.ok_or(Trouble::SignedOut)?;
             let made_for = fields.exact(MADE_FOR);
@@ -83,7 +78,7 @@ impl Visit {
         shown.await.unwrap_or_else(|trouble| trouble.page(frame, who, unsent))
     }
 
-    /// Decisions wait while `look` runs, so it only picks things out. Words come afterwards.
+    /// Decisions wait while `look` runs, so it should only copy data out, and format nothing.
     pub async fn look<R: Send + 'static>(
         &self,
         look: impl FnOnce(&Ledger, &str, Millis) -> R + Send + 'static,
@@ -107,17 +102,8 @@ impl Visit {
     /// `title` is the section's own name if empty.
     pub fn show(&self, scene: &Scene, section: &str, title: &str, body: impl Template) -> Response {
         let usual = scene.locale.say(section);
-        Page(Shell {
-            frame: &self.frame,
-            v: &scene.locale,
-            section,
-            title: if title.is_empty() { &usual } else { title },
-            name: self.name(scene),
-            stamp: &scene.stamp,
-            in_basket: self.basket.wishes().len(),
-            can_sign_out: self.app.sessions.can_sign_out(),
-            body,
-        })
-        .into_response()
+        let title = if title.is_empty() { &usual } else { title };
+        let (frame, v) = (&self.frame, &scene.locale);
+        Page(Shell { frame, v, section, title, visit: self, scene, body }).into_response()
     }
 }

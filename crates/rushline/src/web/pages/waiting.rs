@@ -1,8 +1,7 @@
-//! What the pages tell the waiting room: what needs no turn, and what to show someone who waits.
+//! What the pages tell the waiting room: which requests skip the line, and what to show someone who waits.
 
 use std::{sync::Arc, time::Duration};
 
-use crate::service::clock;
 use askama::Template;
 use axum::{
     extract::{Request, State},
@@ -11,7 +10,7 @@ use axum::{
 };
 use http::request::Parts;
 use rushline_gate::room::{Admission, Arrival, Aside};
-use rushline_words::{Language, Words};
+use rushline_words::Language;
 
 use super::{
     PHRASES,
@@ -19,7 +18,7 @@ use super::{
     card::{Badge, Seats},
     locale::Locale,
 };
-use crate::web::App;
+use crate::{service::clock, web::App};
 
 /// The line goes on without the ledger, so a poll waits only so long for it.
 const LONGEST_WAIT: Duration = Duration::from_millis(250);
@@ -36,15 +35,12 @@ struct BasketAside<'a> {
     is_early: bool,
 }
 
-#[derive(Template)]
-#[template(path = "web/pages/html/sign_in_first.html")]
-struct SignInFirst {
-    t: Words,
-}
-
 /// A place taken before signing in cannot be kept, or one person could hold any number.
 pub fn sign_in_first() -> Aside {
-    Arc::new(|language| SignInFirst { t: PHRASES.open(language) }.render().unwrap_or_default())
+    Arc::new(|language| {
+        let phrase = PHRASES.open(language).fill("sign-in-first");
+        format!("<p>{}</p>", phrase.with("open", r#"<a href="/sign-in">"#).with("close", "</a>"))
+    })
 }
 
 /// Middleware for the public listener, outside the room.

@@ -1,16 +1,11 @@
-//! The signed-in person, as an argument of a handler.
+//! The signed-in person, and why a request of theirs may be refused.
 
-use axum::{
-    extract::{FromRef, FromRequestParts, OptionalFromRequestParts},
-    response::{IntoResponse, Response},
-};
-use http::{StatusCode, request::Parts};
+use http::StatusCode;
 use rushline_ledger::{Id, Session};
 
-use super::Sessions;
 use crate::{service::Caller, web::Problem};
 
-/// Whether their session was revoked shows only when `caller` is used at the service.
+/// Their session may have been revoked. The service checks that each time it is given `caller`.
 #[derive(Clone, Debug)]
 pub struct Me {
     pub id: Id,
@@ -21,7 +16,6 @@ pub struct Me {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Denied {
-    SignedOut,
     OtherSite,
     TooFast,
 }
@@ -41,34 +35,9 @@ impl Me {
     }
 }
 
-impl<S: Sync> OptionalFromRequestParts<S> for Me
-where
-    Sessions: FromRef<S>,
-{
-    type Rejection = Denied;
-
-    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Option<Self>, Denied> {
-        Sessions::from_ref(state).admit(request)
-    }
-}
-
-impl<S: Sync> FromRequestParts<S> for Me
-where
-    Sessions: FromRef<S>,
-{
-    type Rejection = Denied;
-
-    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Denied> {
-        Sessions::from_ref(state).admit(request)?.ok_or(Denied::SignedOut)
-    }
-}
-
 impl From<Denied> for Problem {
     fn from(denied: Denied) -> Self {
         match denied {
-            Denied::SignedOut => {
-                Self::new(StatusCode::UNAUTHORIZED, "unauthenticated", "Sign in first.")
-            }
             Denied::OtherSite => {
                 Self::forbidden("This request came from another site, so nothing was changed.")
             }
@@ -78,11 +47,5 @@ impl From<Denied> for Problem {
                 "You are sending requests too fast. Nothing was changed; wait a moment.",
             ),
         }
-    }
-}
-
-impl IntoResponse for Denied {
-    fn into_response(self) -> Response {
-        Problem::from(self).into_response()
     }
 }

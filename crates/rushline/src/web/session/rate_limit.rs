@@ -53,8 +53,8 @@ impl StateStore for Table {
         let mut shard = self.0[*sender as usize % SHARDS].lock();
         let (allowed, refilled_at) = decide(shard.get(sender).copied())?;
         if shard.len() >= SENDERS_IN_SHARD {
-            // Evicts the half furthest from their limit, so that a crowd neither shuts newcomers
-            // out nor frees those who are at theirs.
+            // Evicts the half furthest from their limit, so that a full table still takes new
+            // senders and still remembers those who are being limited.
             let mut senders: Vec<_> = shard.drain().collect();
             senders.sort_unstable_by_key(|&(_, refilled_at)| refilled_at);
             shard.extend(senders.into_iter().skip(SENDERS_IN_SHARD / 2));

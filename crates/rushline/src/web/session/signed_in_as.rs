@@ -1,4 +1,4 @@
-//! Says who is signed in, where that may not be the person at the computer.
+//! Shows who is signed in, since on a shared computer that may be someone else.
 
 use askama::Template;
 use axum::response::{IntoResponse, Response};
@@ -22,6 +22,7 @@ pub struct SignedInAs {
 struct MadeForAnother {
     frame: Frame,
     t: Words,
+    title: String,
     who: SignedInAs,
 }
 
@@ -43,7 +44,8 @@ impl Sessions {
     ) -> Option<Response> {
         made_for.filter(|&person| person != me.id)?;
         let (t, who) = (frame.words(), self.signed_in_as(me, frame.language));
-        let page = MadeForAnother { frame: frame.clone(), t, who };
+        let page =
+            MadeForAnother { frame: frame.clone(), title: t.say("another-title").into(), t, who };
         Some((StatusCode::CONFLICT, Page(page)).into_response())
     }
 }

@@ -4,43 +4,43 @@
 
 use std::net::IpAddr;
 
-use crate::service::clock;
 use anyhow::Context;
 use askama::Template;
 use axum::{
     body::Body,
+    extract::{Path, State},
     response::{IntoResponse, Response},
 };
-use http::{StatusCode, request::Parts};
+use http::request::Parts;
 use lettre::Address;
 use rushline_gate::Bulkhead;
 use rushline_ledger::{Id, is_id};
 use rushline_words::Words;
 
 use super::{
+    methods::SignInState,
     routes::next,
-    trouble::{PHRASES, Trouble, frame},
-    ways::SignInState,
+    trouble::{Message, PHRASES, Trouble},
 };
 use crate::{
     config::Config,
     service::{
-        Credential, MailedLink, SignInError,
+        Credential, MailedLink, SignInError, clock,
         notices::{Letter, Mailer, Undelivered},
     },
-    web::{Fields, Frame, Message, Page, session::RateLimiter},
+    web::{Fields, Frame, Page, language_of, session::RateLimiter},
 };
 
 const PURPOSE: &str = "mailed link";
 const LINK_LASTS_MS: i64 = 3600 * 1000;
 const LONGEST_NAME: usize = 100;
 
-pub struct Post {
+pub struct MailSignIn {
     mailer: Mailer,
     site: String,
     bulkhead: Bulkhead,
     by_address: RateLimiter,
-    /// Generous, since a whole campus can share one.
+    /// Generous, since a whole campus can share one IP address.
     by_network: RateLimiter,
     /// Following a link can mean looking at every person.
     follows: RateLimiter,
@@ -51,10 +51,11 @@ pub struct Post {
 struct Choose {
     frame: Frame,
     t: Words,
+    title: String,
     people: Vec<(Id, String)>,
 }
 
-impl Post {
+impl MailSignIn {
     pub fn new(config: &Config) -> anyhow::Result<Option<Self>> {
         if !config.sign_in.email {
             return Ok(None);
@@ -72,27 +73,31 @@ impl Post {
     }
 }
 
-pub async fn ask(state: &SignInState, request: &Parts, form: Body) -> Result<Response, Trouble> {
-    let post = state.ways.post.as_ref().ok_or(Trouble::NotOffered)?;
+pub async fn ask(
+    State(state): State<SignInState>,
+    request: Parts,
+    form: Body,
+) -> Result<Response, Trouble> {
+    let by_mail = state.methods.by_mail.as_ref().ok_or(Trouble::NotOffered)?;
     let sessions = &state.app.sessions;
-    sessions.same_origin(request).map_err(|_| Trouble::OtherSite)?;
-    let form = state.form(request, form).await.map_err(|_| Trouble::BadAddress)?;
+    sessions.same_origin(&request).map_err(|_| Trouble::OtherSite)?;
+    let form = state.form(&request, form).await.map_err(|_| Trouble::BadAddress)?;
     let address = form.text("email").to_ascii_lowercase();
     let to = mailbox(&address).ok_or(Trouble::BadAddress)?;
     let now = clock::now();
     // A tag after a plus sign leads to the same mailbox.
     let owner = (to.user().split('+').next(), to.domain());
-    if !(post.by_network.allows(sessions.client(request).map(network))
-        && post.by_address.allows(owner))
+    if !(by_mail.by_network.allows(sessions.client(&request).map(network))
+        && by_mail.by_address.allows(owner))
     {
         return Err(Trouble::TooManyMails);
     }
 
     let name = form.text("name").chars().filter(|it| !it.is_control()).take(LONGEST_NAME).collect();
     let link = state.app.service.mailed_link(address.as_str().into(), name, next(&form)).await?;
-    let token = sessions.signer().sign(PURPOSE, &link, now.plus(LINK_LASTS_MS));
-    let frame = frame(request);
-    let (t, link) = (PHRASES.open(frame.language), format!("{}/sign-in/mail/{token}", post.site));
+    let token = sessions.signer.sign(PURPOSE, &link, now.plus(LINK_LASTS_MS));
+    let language = language_of(&request.headers);
+    let (t, link) = (PHRASES.open(language), format!("{}/sign-in/mail/{token}", by_mail.site));
     // Nothing that the asker wrote is shown in it, so it is of no use for spam.
     let letter = Letter {
         to,
@@ -100,32 +105,30 @@ pub async fn ask(state: &SignInState, request: &Parts, form: Body) -> Result<Res
         text: format!("{}\n\n{link}\n\n{}\n", t.say("mail-opening"), t.say("mail-closing")),
         id: hex::encode(rand::random::<[u8; 16]>()),
     };
-    let sent = post.bulkhead.run(post.mailer.send(letter)).await;
-    // That a mailbox does not exist is not the asker's to learn.
+    let sent = by_mail.bulkhead.run(by_mail.mailer.send(letter)).await;
+    // A permanent failure looks like success, so nobody learns which mailboxes exist.
     if let Err(Undelivered::ForNow(error)) = sent.unwrap_or_else(|it| Err(Undelivered::for_now(it)))
     {
         tracing::warn!(error, "could not mail a sign-in link");
         return Err(Trouble::MailDown);
     }
-    let text = t.fill("sent").with("address", address.as_str());
-    let page = Message::new(frame, StatusCode::OK, t.say("sent-title"), text);
-    Ok(page.link("/sign-in", t.say("back")).into_response())
+    Ok(Page(Message::new(language, "sent", ("address", &address))).into_response())
 }
 
 pub async fn follow(
-    state: &SignInState,
-    token: &str,
-    request: &Parts,
+    State(state): State<SignInState>,
+    Path(token): Path<String>,
+    request: Parts,
 ) -> Result<Response, Trouble> {
-    let post = state.ways.post.as_ref().ok_or(Trouble::NotOffered)?;
+    let by_mail = state.methods.by_mail.as_ref().ok_or(Trouble::NotOffered)?;
     let now = clock::now();
-    let link = state.app.sessions.signer().verify::<MailedLink>(PURPOSE, token, now);
+    let link = state.app.sessions.signer.verify::<MailedLink>(PURPOSE, &token, now);
     let link = link.ok_or(SignInError::DeadLink)?;
-    if !post.follows.allows(&link.address) {
+    if !by_mail.follows.allows(&link.address) {
         return Err(SignInError::Busy.into());
     }
     let mut people = state.app.service.people_of(&link).await?;
-    let query = Fields::of_query(request);
+    let query = Fields::of_query(&request);
     if let Some(chosen) = people.iter().position(|(id, _)| query.exact("person") == Some(id)) {
         people = vec![people.swap_remove(chosen)];
     }
@@ -133,12 +136,13 @@ pub async fn follow(
         [(only, _)] => only.clone(),
         // A parent, say, whose children all have the one address.
         _ => {
-            let frame = Frame::of(request);
+            let frame = Frame::of(&request);
             let t = PHRASES.open(frame.language);
-            return Ok(Page(Choose { frame, t, people }).into_response());
+            let title = t.say("choose-title").into();
+            return Ok(Page(Choose { frame, t, title, people }).into_response());
         }
     };
-    state.let_in(person, &link.next.clone(), Credential::Mailed(link), request).await
+    state.start_session(person, &link.next.clone(), Credential::Mailed(link), &request).await
 }
 
 /// Only the everyday form: no quoted name, no routing and no bare host.

@@ -1,12 +1,12 @@
-//! Who is asking: the ways to sign in, and the sessions that they start.
+//! Signing in, by each of its methods, and signing out.
 
 mod by_mail;
 mod by_provider;
+mod methods;
 mod provider;
 mod routes;
 mod sign_out;
 mod trouble;
-mod ways;
 
-pub use self::ways::check;
+pub use self::methods::check;
 pub use routes::{is_sign_in, routes};

@@ -63,9 +63,9 @@ struct Known {
     ask_again_at: Option<Instant>,
 }
 
-/// What must come back with the browser.
+/// What the browser keeps in a cookie between the redirect and the callback.
 #[derive(Serialize, Deserialize)]
-pub struct Trip {
+pub struct PendingSignIn {
     pub state: String,
     nonce: String,
     verifier: String,
@@ -118,7 +118,7 @@ impl Provider {
     }
 
     /// Where to send a browser.
-    pub async fn start(&self) -> Result<(Url, Trip), Trouble> {
+    pub async fn start(&self) -> Result<(Url, PendingSignIn), Trouble> {
         let client = self.client(None).await.map_err(down)?;
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
         let flow = CoreAuthenticationFlow::AuthorizationCode;
@@ -128,20 +128,20 @@ impl Provider {
             .set_pkce_challenge(challenge)
             .url();
         let (state, nonce) = (state.into_secret(), nonce.secret().clone());
-        Ok((url, Trip { state, nonce, verifier: verifier.into_secret() }))
+        Ok((url, PendingSignIn { state, nonce, verifier: verifier.into_secret() }))
     }
 
     /// Who the provider says has come back.
-    pub async fn finish(&self, code: String, trip: Trip) -> Result<Id, Trouble> {
-        let asked = self.bulkhead.run(self.redeem(code, trip)).await;
+    pub async fn finish(&self, code: String, pending: PendingSignIn) -> Result<Id, Trouble> {
+        let asked = self.bulkhead.run(self.redeem(code, pending)).await;
         asked.map_err(|refusal| down(refusal.into()))?.map_err(down)?.ok_or(Trouble::Interrupted)
     }
 
     /// `None` for a code that is stale or was never given.
-    async fn redeem(&self, code: String, trip: Trip) -> anyhow::Result<Option<Id>> {
+    async fn redeem(&self, code: String, pending: PendingSignIn) -> anyhow::Result<Option<Id>> {
         let client = self.client(None).await?;
         let exchange = client.exchange_code(AuthorizationCode::new(code))?;
-        let exchange = exchange.set_pkce_verifier(PkceCodeVerifier::new(trip.verifier));
+        let exchange = exchange.set_pkce_verifier(PkceCodeVerifier::new(pending.verifier));
         let tokens = match exchange.request_async(&self.http).await {
             Err(RequestTokenError::ServerResponse(refusal))
                 if *refusal.error() == CoreErrorResponseType::InvalidGrant =>
@@ -150,7 +150,7 @@ impl Provider {
             }
             answer => answer?,
         };
-        let claims = self.claims(client, &tokens, &Nonce::new(trip.nonce)).await?;
+        let claims = self.claims(client, &tokens, &Nonce::new(pending.nonce)).await?;
         let id = match &claims[&self.id_claim] {
             Value::String(id) => id.clone(),
             Value::Number(id) => id.to_string(),

@@ -3,8 +3,8 @@
 use askama::Template;
 use axum::{
     Router,
-    body::Body,
     extract::{Path, State},
+    middleware::from_fn,
     response::{IntoResponse, Response},
     routing::{get, post},
 };
@@ -12,9 +12,10 @@ use http::request::Parts;
 use rushline_words::Words;
 
 use super::{
-    by_mail, by_provider, sign_out,
-    trouble::{PHRASES, shown},
-    ways::{SignInState, Ways},
+    by_mail, by_provider,
+    methods::{Methods, SignInState},
+    sign_out,
+    trouble::{PHRASES, Trouble, explain},
 };
 use crate::{
     config::Config,
@@ -30,20 +31,22 @@ const LONGEST_NEXT: usize = 500;
 struct SignInPage<'a> {
     frame: Frame,
     t: Words,
+    title: String,
     next: &'a str,
-    ways: &'a Ways,
+    methods: &'a Methods,
 }
 
 pub fn routes(config: &Config, app: App) -> anyhow::Result<Router> {
     Ok(Router::new()
         .route("/sign-in", get(sign_in))
         .route("/sign-in/link/{token}", get(by_link))
-        .route("/sign-in/provider", get(leave))
-        .route(by_provider::CALLBACK, get(come_back))
-        .route("/sign-in/mail", post(ask_for_mail))
-        .route("/sign-in/mail/{token}", get(by_mailed_link))
+        .route("/sign-in/provider", get(by_provider::redirect))
+        .route(by_provider::CALLBACK, get(by_provider::callback))
+        .route("/sign-in/mail", post(by_mail::ask))
+        .route("/sign-in/mail/{token}", get(by_mail::follow))
         .route("/sign-out", post(sign_out::send))
-        .with_state(SignInState { app, ways: Ways::new(config)?.into() }))
+        .route_layer(from_fn(explain))
+        .with_state(SignInState { app, methods: Methods::new(config)?.into() }))
 }
 
 /// Whether a path must work from outside the waiting room.
@@ -66,37 +69,17 @@ async fn sign_in(State(state): State<SignInState>, request: Parts) -> Response {
         return web::see_other(&next);
     }
     let t = PHRASES.open(frame.language);
-    Page(SignInPage { frame, t, next: &next, ways: &state.ways }).into_response()
+    let title = t.say("title").into();
+    Page(SignInPage { frame, t, title, next: &next, methods: &state.methods }).into_response()
 }
 
 async fn by_link(
     State(state): State<SignInState>,
     Path(token): Path<String>,
     request: Parts,
-) -> Response {
-    let Some((person, generation)) = read_link(state.app.sessions.signer(), &token) else {
-        return shown(Err(SignInError::DeadLink.into()), &request);
-    };
-    let (next, link) = (next(&Fields::of_query(&request)), Credential::PersonalLink { generation });
-    shown(state.let_in(person, &next, link, &request).await, &request)
-}
-
-async fn leave(State(state): State<SignInState>, request: Parts) -> Response {
-    shown(by_provider::leave(&state, &request).await, &request)
-}
-
-async fn come_back(State(state): State<SignInState>, request: Parts) -> Response {
-    shown(by_provider::come_back(&state, &request).await, &request)
-}
-
-async fn ask_for_mail(State(state): State<SignInState>, request: Parts, form: Body) -> Response {
-    shown(by_mail::ask(&state, &request, form).await, &request)
-}
-
-async fn by_mailed_link(
-    State(state): State<SignInState>,
-    Path(token): Path<String>,
-    request: Parts,
-) -> Response {
-    shown(by_mail::follow(&state, &token, &request).await, &request)
+) -> Result<Response, Trouble> {
+    let link = read_link(&state.app.sessions.signer, &token);
+    let (person, generation) = link.ok_or(SignInError::DeadLink)?;
+    let next = next(&Fields::of_query(&request));
+    state.start_session(person, &next, Credential::PersonalLink { generation }, &request).await
 }

@@ -7,10 +7,7 @@ use axum::{
 };
 use http::{header, request::Parts};
 
-use super::{
-    trouble::{Trouble, shown},
-    ways::SignInState,
-};
+use super::{methods::SignInState, trouble::Trouble};
 use crate::{
     service::ServiceError,
     web::{self, Frame, MADE_FOR},
@@ -18,17 +15,17 @@ use crate::{
 
 pub(super) async fn send(State(state): State<SignInState>, request: Parts, form: Body) -> Response {
     let (app, sessions) = (&state.app, &state.app.sessions);
+    let frame = Frame::of(&request);
     if sessions.same_origin(&request).is_err() {
-        return shown(Err(Trouble::OtherSite), &request);
+        return Trouble::OtherSite.page(frame.language);
     }
-    let mut next = Ok(web::see_other("/sign-in"));
+    let mut next = web::see_other("/sign-in");
     if let Some(me) = sessions.who(&request) {
         let form = state.form(&request, form).await.unwrap_or_default();
-        let frame = Frame::of(&request);
         if let Some(refusal) = sessions.if_made_for_another(form.exact(MADE_FOR), &me, &frame) {
             return refusal;
         }
-        // A double click drops the first request, and the second finds the session ended.
+        // Spawned so that it finishes even if a double click drops this request.
         let app = app.clone();
         let ending = tokio::spawn(async move {
             app.service.sign_out(&me.caller).await?;
@@ -38,8 +35,8 @@ pub(super) async fn send(State(state): State<SignInState>, request: Parts, form:
             Ok(())
         });
         if !matches!(ending.await, Ok(Ok(()) | Err(ServiceError::Unauthenticated))) {
-            next = Err(Trouble::HalfSignedOut);
+            next = Trouble::HalfSignedOut.page(frame.language);
         }
     }
-    ([(header::SET_COOKIE, sessions.end(&request))], shown(next, &request)).into_response()
+    ([(header::SET_COOKIE, sessions.end(&request))], next).into_response()
 }

@@ -1,4 +1,4 @@
-//! The ways in that are configured, and the last step that they all share.
+//! The sign-in methods that are configured, and the last step that they all share.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use axum::{
 use http::{header, request::Parts};
 use rushline_ledger::Id;
 
-use super::{by_mail::Post, provider::Provider, trouble::Trouble};
+use super::{by_mail::MailSignIn, provider::Provider, trouble::Trouble};
 use crate::{
     config::{Config, Findings, SignIn},
     service::Credential,
@@ -19,19 +19,19 @@ use crate::{
 
 const LARGEST_FORM: usize = 8 << 10;
 
-pub struct Ways {
+pub struct Methods {
     pub provider: Option<Provider>,
-    pub post: Option<Post>,
+    pub by_mail: Option<MailSignIn>,
 }
 
 /// The state of the sign-in routes.
 #[derive(Clone)]
 pub struct SignInState {
     pub app: App,
-    pub ways: Arc<Ways>,
+    pub methods: Arc<Methods>,
 }
 
-impl Ways {
+impl Methods {
     pub fn new(config: &Config) -> anyhow::Result<Self> {
         ensure!(
             config.sign_in.header.is_none() || !config.trusted_proxies.is_empty(),
@@ -46,7 +46,7 @@ impl Ways {
             config.sign_in.session.millis() > 0,
             "`sign_in.session` must be longer than nothing"
         );
-        Ok(Self { provider: Provider::new(config)?, post: Post::new(config)? })
+        Ok(Self { provider: Provider::new(config)?, by_mail: MailSignIn::new(config)? })
     }
 }
 
@@ -56,7 +56,7 @@ impl SignInState {
     }
 
     /// Starts a session for someone who has shown who they are.
-    pub async fn let_in(
+    pub async fn start_session(
         &self,
         person: Id,
         next: &str,
@@ -71,23 +71,23 @@ impl SignInState {
 }
 
 pub fn check(config: &Config, findings: &mut Findings) -> anyhow::Result<()> {
-    let Ways { provider, post } = Ways::new(config)?;
+    let Methods { provider, by_mail } = Methods::new(config)?;
     if config.origin.is_some() {
         if config.sign_in != SignIn::default() {
             findings.warnings.push("with an `[origin]`, there are no pages to sign in to".into());
         }
         return Ok(());
     }
-    let mut ways = vec!["personal links".to_owned()];
-    ways.extend(provider.iter().map(ToString::to_string));
-    ways.extend(
+    let mut methods = vec!["personal links".to_owned()];
+    methods.extend(provider.iter().map(ToString::to_string));
+    methods.extend(
         config.sign_in.header.iter().map(|it| format!("the header {} of a trusted proxy", it.0)),
     );
-    if post.is_some() {
-        ways.push("a mailed link, for whoever may apply".into());
+    if by_mail.is_some() {
+        methods.push("a mailed link, for whoever may apply".into());
     }
-    findings.facts.extend(ways.into_iter().map(|way| format!("sign-in: {way}")));
-    if (provider.is_some() || post.is_some()) && config.public_url.is_none() {
+    findings.facts.extend(methods.into_iter().map(|method| format!("sign-in: {method}")));
+    if (provider.is_some() || by_mail.is_some()) && config.public_url.is_none() {
         let site = config.public_site();
         findings.warnings.push(format!("without `public_url`, signing in leads back to {site}"));
     }
