@@ -100,7 +100,7 @@ pub use bulkhead::{Bulkhead, Permit, Pool, StreamSlot};
 pub use gate::Gate;
 pub use layer::Guarded;
 pub use monitor::{Entry, Monitor};
-pub use refusal::{Format, Processed, Refusal};
+pub use refusal::{Format, Problem, Processed, Refusal};
 pub use repeats::{IGNORED_COOKIES, IGNORED_HEADERS, Merge, Repeats};
 pub use room::Room;
 pub use stats::{Latency, Stats};

@@ -42,7 +42,6 @@ pub use self::line::{
 };
 pub use self::page::{BadTemplate, Look};
 pub use self::token::Secret;
-pub use crate::refusal::Problem;
 
 /// The waiting room, as a layer. Clones share one line.
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
-use rushline_gate::room::Problem as Document;
+use rushline_gate::Problem as Document;
 use rushline_ledger::{Code, Refusal, Seq};
 use serde::{Serialize, Serializer};
 

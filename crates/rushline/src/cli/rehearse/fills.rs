@@ -27,8 +27,7 @@ pub(super) fn read(scratch: &Scratch, began: Millis) -> Result<Vec<Fill>, StoreE
         scratch.demand.by_rank().iter().filter_map(|id| scratch.opening.catalogue().get(id));
     let fills = stocks.filter_map(|stock| {
         let capacity = stock.item.capacity.filter(|&capacity| capacity > 0)?;
-        let (item, title) = (stock.item.id.clone(), stock.item.title.clone());
-        let title = if title.is_empty() { stock.item.course.to_string() } else { title };
+        let (item, title) = (stock.item.id.clone(), stock.item.name().into());
         Some(Fill { item, title, capacity, taken: vec![(0.0, stock.taken)] })
     });
     let mut fills: Vec<_> = fills.take(ITEMS).collect();

@@ -1,5 +1,7 @@
 //! Finds the days, dates and times in a cell, one at a time.
 
+use rushline_ledger::DayNames;
+
 use crate::values::{
     Spelling,
     atoms::{
@@ -76,7 +78,7 @@ pub fn tokens(text: &str, spelling: &Spelling) -> Result<Vec<Token>, String> {
 /// In `TU,W,14:00-14:50,Hall 2` the first field is a kind of meeting, even if it spells days.
 fn without_kind(entry: &str) -> &str {
     let is_code = |field: &str| field.len() == 2 && field.bytes().all(|it| it.is_ascii_uppercase());
-    let is_pair = |field| ["MO", "TU", "WE", "TH", "FR", "SA", "SU"].contains(&field);
+    let is_pair = |field| DayNames::WEEK.iter().any(|day| day.code == field);
     let mut fields = entry.splitn(4, ',');
     match [fields.next(), fields.next(), fields.next(), fields.next()] {
         [Some(kind), Some(days), Some(time), Some(_)]
