@@ -32,6 +32,7 @@ enum Piece {
     Text(String),
 }
 
+#[derive(Default)]
 pub struct Columns {
     /// By field.
     pub sources: [Option<Source>; Field::COUNT],
@@ -43,7 +44,7 @@ pub struct Columns {
 }
 
 /// How a file would be read, for someone to check and correct.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Preview {
     /// The sheets of a workbook, starting with the one that was read.
     pub sheets: Vec<String>,
@@ -151,13 +152,7 @@ fn find_header(kind: Kind, rows: &[Row], options: &Options) -> Option<(usize, (u
 
 impl Columns {
     pub fn new(kind: Kind, sheet: &Sheet, options: &Options) -> Self {
-        let mut columns = Self {
-            sources: [const { None }; Field::COUNT],
-            defaults: [const { None }; Field::COUNT],
-            kept: Vec::new(),
-            filters: Vec::new(),
-            faults: Vec::new(),
-        };
+        let mut columns = Self::default();
         match columns.follow(kind, sheet, options) {
             Ok(settled) => columns.recognise(kind, sheet, &settled),
             Err(fault) => columns.faults.push(fault),

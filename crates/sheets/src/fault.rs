@@ -93,10 +93,7 @@ impl fmt::Display for Fault {
 
 impl fmt::Display for Errors {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, fault) in self.0.iter().enumerate() {
-            write!(out, "{}{fault}", if index == 0 { "" } else { "\n" })?;
-        }
-        Ok(())
+        out.write_str(&self.0.iter().map(Fault::to_string).collect::<Vec<_>>().join("\n"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Fault, Message};
+use super::{Errors, Fault, Message, Options};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
@@ -22,6 +22,21 @@ pub struct Report {
 impl Report {
     pub(super) fn note(&mut self, note: impl Into<Message>) {
         self.notes.push(note.into());
+    }
+
+    /// Fails with these faults, unless bad rows are to be skipped.
+    pub(super) fn fail_or_skip(
+        &mut self,
+        mut faults: Vec<Fault>,
+        options: &Options,
+    ) -> Result<(), Errors> {
+        if !faults.is_empty() && !options.skip_bad_rows {
+            faults.sort_by_key(|fault| fault.line);
+            return Err(Errors(faults));
+        }
+        self.skipped.append(&mut faults);
+        self.skipped.sort_by_key(|fault| fault.line);
+        Ok(())
     }
 
     pub(super) fn detail(&mut self, title: &'static str, lines: Vec<String>) {

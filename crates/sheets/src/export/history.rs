@@ -4,7 +4,7 @@ use rushline_ledger::{Decision, Event, Grant, Id, Ledger, Millis, Seq};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Format, Out, term_filter, writer};
+use super::{Format, Out, term_filter, write_rows, writer::json_lines};
 use crate::print::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ pub fn export_history(
             Ok(entry) => changes(&entry, in_term).into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error)],
         });
-        return writer::write("changes", &CHANGES, &mut rows, format, out);
+        return write_rows("changes", &CHANGES, &mut rows, format, out);
     }
     let entries = entries.filter(|entry| match entry.as_ref().map(|entry| &entry.event) {
         Ok(_) if term.is_none() => true,
@@ -61,8 +61,8 @@ pub fn export_history(
         other => other.is_err(),
     });
     match format {
-        Format::Jsonl => writer::json_lines(entries, out),
-        _ => writer::write("journal", &JOURNAL, &mut entries.map(|it| row(&it?)), format, out),
+        Format::Jsonl => json_lines(entries, out),
+        _ => write_rows("journal", &JOURNAL, &mut entries.map(|it| row(&it?)), format, out),
     }
 }
 

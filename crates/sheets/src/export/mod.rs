@@ -10,13 +10,13 @@ use std::{
 };
 
 use anyhow::ensure;
-use rushline_ledger::{Item, Ledger, Person, Seat};
+use rushline_ledger::{Item, Ledger, Person};
 use serde_json::{Value, json};
 
 use self::sorted::sorted;
 pub use self::{
     history::{History, export_history},
-    writer::write as write_rows,
+    writer::write_rows,
 };
 use super::{
     Field, Remedy,
@@ -85,7 +85,8 @@ pub fn export(
             let seats = sorted(seats, |&(id, _, (item, seat, _))| (seat.seq, &item.id, id));
             let mut rows = seats.map(|(id, person, (item, seat, credits))| {
                 let until = json!(seat.pending().map(|pending| pending.until));
-                let terms = [seat.quantity.into(), json!(credits), status(seat).into(), until];
+                let terms =
+                    [seat.quantity.into(), json!(credits), seat.state().name().into(), until];
                 Ok([text(id), text(&item.id)]
                     .into_iter()
                     .chain(terms)
@@ -93,7 +94,7 @@ pub fn export(
                     .collect())
             });
             let own = ["person", "item", "quantity", "credits", "status", Field::HeldUntil.name()];
-            writer::write("seats", &[&own[..], &LABELS].concat(), &mut rows, format, out)
+            write_rows("seats", &[&own[..], &LABELS].concat(), &mut rows, format, out)
         }
         Listing::Waitlists => {
             let waiters = stocks()
@@ -106,7 +107,7 @@ pub fn export(
                 Ok(own.into_iter().chain(terms).chain(labels).collect())
             });
             let own = ["item", "position", "person", "quantity", "credits", "drop"];
-            writer::write("waitlists", &[&own[..], &LABELS].concat(), &mut rows, format, out)
+            write_rows("waitlists", &[&own[..], &LABELS].concat(), &mut rows, format, out)
         }
     }
 }
@@ -116,10 +117,6 @@ const LABELS: [&str; 5] = ["name", "email", "title", "course", "term"];
 
 fn labels(person: &Person, item: &Item) -> [Value; 5] {
     [&*person.name, &person.email, &item.title, &item.course, &item.term].map(text)
-}
-
-fn status(seat: &Seat) -> &'static str {
-    seat.pending().map_or("granted", |pending| if pending.is_offer { "offered" } else { "held" })
 }
 
 /// A term that no item has is more likely a typing mistake than a request for an empty file.
@@ -154,5 +151,5 @@ fn records<'a, T: Default + 'a, I: Iterator<Item = &'a T>, const FIELDS: usize>(
         let values = kept_names.iter().map(|&name| kept(record).get(name).cloned().into());
         Ok(fields(record).into_iter().map(|it| it.1).chain(values).chain(listing.clone()).collect())
     });
-    writer::write(name, &columns, &mut rows, format, out)
+    write_rows(name, &columns, &mut rows, format, out)
 }

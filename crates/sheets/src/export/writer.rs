@@ -17,7 +17,7 @@ const BUFFER: usize = 64 << 10;
 
 type Rows<'a> = &'a mut dyn Iterator<Item = anyhow::Result<Vec<Value>>>;
 
-pub fn write(
+pub fn write_rows(
     name: &str,
     columns: &[&str],
     rows: Rows,

@@ -20,11 +20,11 @@ pub fn written(cells: &mut Cells, fields: &[Field]) -> Vec<(Field, String)> {
     telling.map(|(field, text)| (field, text.into_owned())).collect()
 }
 
-pub fn items(run: &mut Run, before: &Catalogue, drafts: &[Draft<Item>], is_whole_list: bool) {
+pub fn items(run: &mut Run, before: &Catalogue, drafts: &[Draft<Item>]) {
     let after = run.ledger.catalogue().clone();
     run.report.detail("cells as understood", readings(drafts, |id| Some(&*after.get(id)?.item)));
     item_changes(run, before);
-    if is_whole_list {
+    if run.import.is_whole_list {
         run.report.detail(MISSING, missing(before.iter().map(|stock| &stock.item.id), drafts));
     }
 }

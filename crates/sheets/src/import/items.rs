@@ -112,12 +112,7 @@ const SHOWN: [Field; 6] = [
     Field::Reserved,
 ];
 
-pub fn apply(
-    drafts: &[Draft<Item>],
-    may_blank_capacity: bool,
-    is_whole_list: bool,
-    run: &mut Run,
-) -> Result<(), Errors> {
+pub fn apply(drafts: &[Draft<Item>], run: &mut Run) -> Result<(), Errors> {
     let (before, zone) = (run.ledger.catalogue().clone(), run.zone()?);
     let mut years = Years::new(&before, drafts, zone.local(run.now).date());
     let (mut edit, mut pools, mut uses_zone) = (Edit::default(), HashMap::new(), false);
@@ -130,7 +125,7 @@ pub fn apply(
         let says_nothing = draft.text_of(Field::Capacity).is_none() && item.pool.is_none();
         unlimited += usize::from(old.is_none() && item.capacity.is_none() && says_nothing);
         uses_zone |= has_local_times(&mut item);
-        let fault = check(draft, &item, stock, may_blank_capacity);
+        let fault = check(draft, &item, stock, run.import.options.force);
         match fault.or_else(|| check_pool(draft, &mut pools)) {
             Some(fault) => run.faults.push(fault.on_line(draft.line)),
             None => edit.items.extend(run.count(old, item)),
@@ -154,7 +149,7 @@ pub fn apply(
     }
     run.edit(&edit)?;
     if run.is_dry_run {
-        dry_run::items(run, &before, drafts, is_whole_list);
+        dry_run::items(run, &before, drafts);
     }
     Ok(())
 }

@@ -12,12 +12,12 @@ mod schedule;
 mod seats;
 mod years;
 
-use std::sync::Arc;
+use std::{mem::take, sync::Arc};
 
 use rushline_ledger::{Edit, EditError, Item, Ledger, Millis, Person, Rules};
 use serde_json::{Map, Value};
 
-use self::{cells::Reading, courses::Course, records::Draft, seats::Seats};
+use self::{cells::Reading, courses::Course, records::Draft, seats::Wanted};
 use super::{
     Errors, Fault, Field, Kind, Options, Remedy, Report,
     columns::{Sheet, known_field},
@@ -30,16 +30,18 @@ pub struct Import {
     content: Content,
     /// What reading found, for applying to add to.
     report: Report,
-    skip_bad_rows: bool,
+    options: Options,
+    /// Whether it lists every record, as a file does and a patch does not.
+    is_whole_list: bool,
 }
 
 #[derive(Clone, Debug)]
 enum Content {
-    Items { drafts: Vec<Draft<Item>>, may_blank_capacity: bool, is_whole_list: bool },
+    Items(Vec<Draft<Item>>),
     Slots(Vec<Draft<Item>>),
     Courses(Vec<Course>),
-    People { drafts: Vec<Draft<Person>>, is_whole_list: bool },
-    Seats(Seats),
+    People(Vec<Draft<Person>>),
+    Seats(Vec<(usize, Wanted)>),
     Rules(Arc<Rules>),
 }
 
@@ -50,7 +52,7 @@ struct Run<'a> {
     now: Millis,
     report: Report,
     faults: Vec<Fault>,
-    skip_bad_rows: bool,
+    import: &'a Import,
     /// Whether the report lists every change.
     is_dry_run: bool,
 }
@@ -112,7 +114,12 @@ impl Import {
     }
 
     fn of(content: Content) -> Self {
-        Self { content, report: Report::default(), skip_bad_rows: false }
+        Self {
+            content,
+            report: Report::default(),
+            options: Options::default(),
+            is_whole_list: false,
+        }
     }
 
     fn of_sheet(
@@ -126,21 +133,14 @@ impl Import {
         }
         let mut reading = Reading::new(kind, sheet, options, is_whole_list)?;
         let content = match kind {
-            Kind::Items => {
-                let drafts = items::read(&mut reading);
-                Content::Items { drafts, may_blank_capacity: options.force, is_whole_list }
-            }
+            Kind::Items => Content::Items(items::read(&mut reading)),
             Kind::Courses => Content::Courses(courses::read(&mut reading)),
-            Kind::People => Content::People { drafts: people::read(&mut reading), is_whole_list },
-            Kind::Seats => Content::Seats(Seats::read(&mut reading, options)),
+            Kind::People => Content::People(people::read(&mut reading)),
+            Kind::Seats => Content::Seats(seats::read(&mut reading)),
         };
-        let Reading { report, mut faults, .. } = reading;
-        faults.sort_by_key(|fault| fault.line);
-        if !faults.is_empty() && !options.skip_bad_rows {
-            return Err(Errors(faults));
-        }
-        let report = Report { skipped: faults, ..report };
-        Ok(Self { content, report, skip_bad_rows: options.skip_bad_rows })
+        let Reading { mut report, faults, .. } = reading;
+        report.fail_or_skip(faults, options)?;
+        Ok(Self { content, report, options: options.clone(), is_whole_list })
     }
 
     fn run(
@@ -150,22 +150,17 @@ impl Import {
         now: Millis,
         is_dry_run: bool,
     ) -> Result<Report, Errors> {
-        let (report, skip_bad_rows) = (self.report.clone(), self.skip_bad_rows);
-        let mut run =
-            Run { ledger, by, now, report, faults: Vec::new(), skip_bad_rows, is_dry_run };
+        let (report, faults) = (self.report.clone(), Vec::new());
+        let mut run = Run { import: self, ledger, by, now, report, faults, is_dry_run };
         match &self.content {
-            Content::Items { drafts, may_blank_capacity, is_whole_list } => {
-                items::apply(drafts, *may_blank_capacity, *is_whole_list, &mut run)
-            }
+            Content::Items(drafts) => items::apply(drafts, &mut run),
             Content::Slots(drafts) => {
                 overlaps::check(drafts, run.ledger.catalogue())?;
-                items::apply(drafts, false, false, &mut run)
+                items::apply(drafts, &mut run)
             }
             Content::Courses(courses) => courses::apply(courses, &mut run),
-            Content::People { drafts, is_whole_list } => {
-                people::apply(drafts, *is_whole_list, &mut run)
-            }
-            Content::Seats(seats) => seats.apply(&mut run),
+            Content::People(drafts) => people::apply(drafts, &mut run),
+            Content::Seats(rows) => seats::apply(rows, &mut run),
             Content::Rules(rules) => rules::apply(rules, &mut run),
         }?;
         Ok(run.report)
@@ -173,20 +168,8 @@ impl Import {
 }
 
 impl Run<'_> {
-    /// Fails with the bad rows found so far, unless they are to be skipped.
-    fn fail_or_skip(&mut self) -> Result<(), Errors> {
-        let mut faults = std::mem::take(&mut self.faults);
-        if !faults.is_empty() && !self.skip_bad_rows {
-            faults.sort_by_key(|fault| fault.line);
-            return Err(Errors(faults));
-        }
-        self.report.skipped.append(&mut faults);
-        self.report.skipped.sort_by_key(|fault| fault.line);
-        Ok(())
-    }
-
     fn edit(&mut self, edit: &Edit) -> Result<(), Errors> {
-        self.fail_or_skip()?;
+        self.report.fail_or_skip(take(&mut self.faults), &self.import.options)?;
         let problem = match self.ledger.edit(self.by, edit, self.now) {
             Ok(_) => return Ok(()),
             Err(error @ EditError::InUse(_)) => {

@@ -49,11 +49,11 @@ fn read_row(cells: &mut Cells) -> Draft<Person> {
     draft
 }
 
-pub fn apply(drafts: &[Draft<Person>], is_whole_list: bool, run: &mut Run) -> Result<(), Errors> {
+pub fn apply(drafts: &[Draft<Person>], run: &mut Run) -> Result<(), Errors> {
     let (before, zone) = (run.is_dry_run.then(|| run.ledger.clone()), run.zone()?);
     let was_open = !run.ledger.admits_only_listed();
     let (mut edit, mut uses_zone) =
-        (Edit { lists_people: is_whole_list, ..Edit::default() }, false);
+        (Edit { lists_people: run.import.is_whole_list, ..Edit::default() }, false);
     let mut unchanged = None;
     for draft in drafts {
         let old = run.ledger.account(&draft.record.id).record.clone();

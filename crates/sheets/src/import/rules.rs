@@ -106,12 +106,10 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Rules, Fault> {
 
 impl Source<'_> {
     fn rules(&self, file: &File) -> Result<Rules, Fault> {
-        let zone = match &file.time_zone {
-            Some(name) => Some(
-                Zone::named(name.get_ref().trim()).map_err(|problem| self.fault(name, problem))?,
-            ),
-            None => None,
+        let named = |name: &Spanned<String>| {
+            Zone::named(name.get_ref().trim()).map_err(|it| self.fault(name, it))
         };
+        let zone = file.time_zone.as_ref().map(named).transpose()?;
         let time_zone = zone.as_ref().map(|zone| zone.name().to_owned());
         let (zone, usual) = (zone.unwrap_or_default(), Rules::default());
         if let Some(offer_for) = file.offer_for.as_ref().filter(|it| it.get_ref().millis() == 0) {

@@ -3,7 +3,7 @@
 use jiff::civil::Weekday;
 use rushline_ledger::{DayNames, Days};
 
-use super::{Spelling, atoms::is_hangul, is_one_of, meetings::days_in};
+use super::{Spelling, atoms::is_hangul, is_one_of};
 
 /// Days that were written as one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,11 +21,6 @@ pub enum Style {
     Code,
     Names,
     Korean,
-}
-
-/// A list or range of days with nothing else, such as `Mon-Fri`.
-pub fn read_days(text: &str) -> Result<Days, String> {
-    days_in(text)?.map(days_of).ok_or_else(|| "is not days; write them like Mon-Fri or MWF".into())
 }
 
 pub fn print_days(days: Days) -> String {

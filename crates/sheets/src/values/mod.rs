@@ -14,13 +14,13 @@ mod requires;
 mod spelling;
 
 pub use dates::{DateOrder, has_no_year, read_date};
-pub use days::read_days;
 pub use lists::{
     print_flag, print_list, print_pool, print_reserved, read_email, read_flag, read_id, read_list,
     read_pool, read_reserved,
 };
 pub use meetings::{
-    Doubt, MOST_MEETINGS, Schedule, print_meeting, print_meetings, read_hours, read_meetings,
+    Doubt, MOST_MEETINGS, Schedule, print_meeting, print_meetings, read_days, read_hours,
+    read_meetings,
 };
 pub use moments::{Edge, Zone, local_moment, print_moment, read_moment};
 pub use numbers::{is_sequence, read_amount, read_capacity, read_count, read_credits};

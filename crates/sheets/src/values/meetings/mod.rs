@@ -7,14 +7,14 @@ mod assemble;
 mod parts;
 mod tokens;
 
-use rushline_ledger::{Dated, Meeting, Weekly};
+use rushline_ledger::{Dated, Days, Meeting, Weekly};
 
 use self::parts::Part;
 use super::{
     Spelling,
     atoms::plain,
     clock::{DAY, runs_past_midnight},
-    days::print_days,
+    days::{days_of, print_days},
 };
 use crate::Message;
 
@@ -75,11 +75,12 @@ pub fn read_hours(text: &str) -> Result<Vec<(u16, u16)>, String> {
     ranges.iter().map(hours).collect()
 }
 
-pub(super) fn days_in(text: &str) -> Result<Option<u8>, String> {
-    Ok(match parts_of(text, &Spelling::default())?[..] {
-        [Part::Days(bits)] => Some(bits),
-        _ => None,
-    })
+/// A list or range of days with nothing else, such as `Mon-Fri`.
+pub fn read_days(text: &str) -> Result<Days, String> {
+    match parts_of(text, &Spelling::default())?[..] {
+        [Part::Days(bits)] => Ok(days_of(bits)),
+        _ => Err("is not days; write them like Mon-Fri or MWF".into()),
+    }
 }
 
 fn parts_of(text: &str, spelling: &Spelling) -> Result<Vec<Part>, String> {
@@ -107,11 +108,7 @@ fn print_weekly(&Weekly { days, start, end, from, until }: &Weekly) -> String {
         Some(end) if runs_past_midnight(start, end) => format!("-{}", time(end)),
         Some(_) => format!("({})", end.saturating_sub(start)),
     };
-    let dates = match (from, until) {
-        (Some(from), Some(until)) => format!(" from {from} until {until}"),
-        (Some(from), None) => format!(" from {from}"),
-        (None, Some(until)) => format!(" until {until}"),
-        (None, None) => String::new(),
-    };
-    format!("{} {}{last}{dates}", print_days(days), time(start))
+    let from = from.map(|date| format!(" from {date}")).unwrap_or_default();
+    let until = until.map(|date| format!(" until {date}")).unwrap_or_default();
+    format!("{} {}{last}{from}{until}", print_days(days), time(start))
 }
