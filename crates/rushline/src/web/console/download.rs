@@ -16,9 +16,7 @@ use rushline_ledger::{Id, Ledger, Role};
 use rushline_sheets::{Format, History, Listing, export, export_history};
 
 use super::{
-    Page,
-    frame::Section,
-    remedies, show,
+    Page, remedies, show,
     staff::Staff,
     work::{self, failed},
 };
@@ -55,7 +53,7 @@ pub async fn page(staff: Staff) -> Page {
         Ok(terms.filter(|term| !term.is_empty()).cloned().collect())
     });
     let links = staff.console.site().filter(|_| staff.may(Role::Operator));
-    staff.page(Section::Download, "Download", &Choices { terms: terms.await?, links })
+    staff.page("Download", &Choices { terms: terms.await?, links })
 }
 
 pub async fn file(staff: Staff, fields: Fields) -> Page {

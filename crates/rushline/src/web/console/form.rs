@@ -11,7 +11,7 @@ use crate::{
     web::{Fields, FormError, MOST_FIELDS, Problem},
 };
 
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const READ_TIMEOUT: Duration = Duration::from_secs(30);
 pub const LARGEST_FORM: usize = 2 << 20;
 
 impl Fields {
@@ -32,7 +32,7 @@ impl<S: Send + Sync> FromRequest<S> for Fields {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
         let (head, body) = request.into_parts();
-        Ok(Self::read(&head, body, LARGEST_FORM, PATIENCE).await?)
+        Ok(Self::read(&head, body, LARGEST_FORM, READ_TIMEOUT).await?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What surrounds every page of the console.
 
-use std::{any::Any, fmt};
+use std::any::Any;
 
 use askama::Template;
 use axum::response::{IntoResponse, Response};
@@ -8,7 +8,7 @@ use http::StatusCode;
 use rushline_ledger::Role;
 use rushline_words::Language;
 
-use super::{Page, remedies::without_markup, staff::Staff};
+use super::{Page, remedies::without_markup, staff::Staff, work::failed};
 use crate::{
     service::Caller,
     web::{self, Asset, Frame, Problem, Stamp},
@@ -17,32 +17,21 @@ use crate::{
 pub static STYLE: Asset = Asset::style("console.css", include_str!("assets/console.css"));
 pub static SCRIPT: Asset = Asset::script("console.js", include_str!("assets/console.js"));
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Section {
-    Overview,
-    Room,
-    Items,
-    People,
-    Rules,
-    Upload,
-    Download,
-    Keys,
-}
-
-const SECTIONS: [(Section, &str, &str, Role); 8] = [
-    (Section::Overview, "Overview", "/console", Role::Viewer),
-    (Section::Room, "Waiting room", "/console/room", Role::Viewer),
-    (Section::Items, "Items", "/console/items", Role::Viewer),
-    (Section::People, "People", "/console/people", Role::Viewer),
-    (Section::Rules, "Rules", "/console/rules", Role::Viewer),
-    (Section::Upload, "Upload", "/console/upload", Role::Operator),
-    (Section::Download, "Download", "/console/download", Role::Viewer),
-    (Section::Keys, "Keys", "/console/keys", Role::Operator),
+/// Each tab's label, its path, the role that it takes, and the pages under `/console/` that it covers.
+const TABS: [(&str, &str, Role, &[&str]); 8] = [
+    ("Overview", "/console", Role::Viewer, &["", "checks"]),
+    ("Waiting room", "/console/room", Role::Viewer, &["room"]),
+    ("Items", "/console/items", Role::Viewer, &["items", "item"]),
+    ("People", "/console/people", Role::Viewer, &["people", "person", "history", "seat"]),
+    ("Rules", "/console/rules", Role::Viewer, &["rules"]),
+    ("Upload", "/console/upload", Role::Operator, &["upload"]),
+    ("Download", "/console/download", Role::Viewer, &["download"]),
+    ("Keys", "/console/keys", Role::Operator, &["keys"]),
 ];
 
 #[derive(Template)]
 #[template(path = "web/console/html/frame.html")]
-struct Framed<'a, T: Template> {
+struct Framed<'a> {
     frame: Frame,
     title: &'a str,
     who: Option<&'a Caller>,
@@ -50,17 +39,7 @@ struct Framed<'a, T: Template> {
     /// Each tab's label and path, and whether it is the current one.
     tabs: Vec<(&'static str, &'static str, bool)>,
     notice: Option<String>,
-    content: Stamped<'a, T>,
-}
-
-/// A page's content, whose forms get the stamp from `parts::stamp()`.
-struct Stamped<'a, T>(&'a T, &'a Stamp);
-
-impl<T: Template> fmt::Display for Stamped<'_, T> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let values = ("stamp", self.1 as &dyn Any);
-        self.0.render_into_with_values(out, &values).map_err(|_| fmt::Error)
-    }
+    content: String,
 }
 
 #[derive(Template)]
@@ -70,34 +49,37 @@ struct Trouble<'a> {
     detail: String,
 }
 
-fn framed(
+/// `path` chooses the current tab. With no `staff` there are no tabs.
+pub fn framed(
     staff: Option<&Staff>,
-    section: Option<Section>,
+    path: Option<&str>,
     status: StatusCode,
     title: &str,
     content: &impl Template,
 ) -> Response {
-    let tabs = SECTIONS.into_iter().filter(|&(section, .., role)| {
-        staff.is_some_and(|it| it.may(role) && (section != Section::Room || it.console.has_room()))
+    let current = path.map(|path| path.split('/').nth(2).unwrap_or_default());
+    let tabs = TABS.into_iter().filter(|&(_, path, role, _)| {
+        staff.is_some_and(|it| it.may(role) && (path != "/console/room" || it.console.has_room()))
     });
+    let is_current = |pages: &[&str]| current.is_some_and(|page| pages.contains(&page));
     let stamp = &Stamp::new(&staff.map(Staff::name).unwrap_or_default());
+    // The content's forms get the stamp from `parts::stamp()`.
+    let content = match content.render_with_values(&("stamp", stamp as &dyn Any)) {
+        Ok(content) => content,
+        Err(error) => return failed(error).into_response(),
+    };
     let page = Framed {
         frame: Frame { language: Language::English, here: String::new() },
         title,
         who: staff.map(Staff::caller),
-        tabs: tabs.map(|(own, label, path, _)| (label, path, Some(own) == section)).collect(),
+        tabs: tabs.map(|(label, path, _, pages)| (label, path, is_current(pages))).collect(),
         notice: staff
             .filter(|_| status.is_success())
             .and_then(|it| it.session.notice.lock().take()),
         stamp,
-        content: Stamped(content, stamp),
+        content,
     };
     (status, web::Page(page)).into_response()
-}
-
-/// A page for someone who has not signed in.
-pub fn outside(status: StatusCode, title: &str, content: &impl Template) -> Response {
-    framed(None, None, status, title, content)
 }
 
 pub fn problem(staff: Option<&Staff>, problem: &Problem) -> Response {
@@ -107,22 +89,17 @@ pub fn problem(staff: Option<&Staff>, problem: &Problem) -> Response {
         StatusCode::SERVICE_UNAVAILABLE => "Not just now",
         _ => "That did not work",
     };
-    framed(
-        staff,
-        None,
-        problem.status,
-        title,
-        &Trouble { title, detail: without_markup(&problem.detail) },
-    )
+    let detail = without_markup(&problem.detail);
+    framed(staff, None, problem.status, title, &Trouble { title, detail })
 }
 
 impl Staff {
-    pub fn page(&self, section: Section, title: &str, content: &impl Template) -> Page {
-        Ok(framed(Some(self), Some(section), StatusCode::OK, title, content))
+    pub fn page(&self, title: &str, content: &impl Template) -> Page {
+        Ok(framed(Some(self), Some(&self.path), StatusCode::OK, title, content))
     }
 
     /// A form again, with what was wrong with it.
-    pub fn refused(&self, section: Section, title: &str, content: &impl Template) -> Page {
-        Ok(framed(Some(self), Some(section), StatusCode::UNPROCESSABLE_ENTITY, title, content))
+    pub fn refused(&self, title: &str, content: &impl Template) -> Page {
+        Ok(framed(Some(self), Some(&self.path), StatusCode::UNPROCESSABLE_ENTITY, title, content))
     }
 }

@@ -5,27 +5,24 @@ use rushline_ledger::Id;
 
 use super::{
     Page,
-    frame::Section,
     people::name_of,
     show::{self, Paged, link},
     staff::Staff,
     work::failed,
 };
 use crate::{
-    service::history::{Line, Question, Reader},
+    service::history::{Explanation, Line, Question, Reader},
     web::Fields,
 };
 
 #[derive(Template)]
 #[template(path = "web/console/html/history.html")]
-struct History {
+struct History<'a> {
     person: Id,
     name: String,
-    item: String,
-    for_them: bool,
-    time_zone: String,
-    lines: Paged<Line>,
-    standing: Vec<String>,
+    fields: Fields,
+    told: &'a Explanation,
+    lines: Paged<&'a Line>,
 }
 
 fn tone(code: &str) -> &'static str {
@@ -39,22 +36,15 @@ fn tone(code: &str) -> &'static str {
 
 pub async fn page(staff: Staff, fields: Fields) -> Page {
     let (person, journal) = (fields.id("person")?, staff.service()?.reader(staff.caller()).await?);
-    let history = staff.look_in(&staff.console.long, move |ledger, _| {
-        let (item, for_them) = (fields.given("item"), fields.given("for_them").is_some());
-        let reader = if for_them { Reader::Themselves } else { Reader::Staff };
-        let told = journal.explain(Question { person: &person, item, reader });
-        let (told, item) = (told.map_err(failed)?, item.unwrap_or_default());
+    let page = staff.render(&staff.console.long, move |staff, ledger| {
+        let reader = fields.given("for_them").map_or(Reader::Staff, |_| Reader::Themselves);
+        let question = Question { person: &person, item: fields.given("item"), reader };
+        let told = &journal.explain(question).map_err(failed)?;
         let query = ["item", "for_them"].map(|name| show::pair(name, fields.text(name))).join("&");
         let address = format!("{}&{query}", link("history", "person", &person));
-        Ok(History {
-            name: name_of(&person, ledger.account(&person)),
-            item: item.into(),
-            time_zone: told.time_zone,
-            lines: Paged::new(told.lines.into_iter(), (address, "skip"), &fields, |line| line),
-            standing: told.standing,
-            for_them,
-            person,
-        })
+        let lines = Paged::new(told.lines.iter(), (address, "skip"), &fields);
+        let name = name_of(&person, ledger.account(&person));
+        staff.page("History", &History { person, name, fields, told, lines })
     });
-    staff.page(Section::People, "History", &history.await?)
+    page.await
 }

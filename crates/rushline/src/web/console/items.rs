@@ -6,7 +6,7 @@ use rushline_sheets::{item_fields, print_meetings};
 
 use super::{
     Page,
-    frame::Section,
+    people::terms,
     record::facts,
     show::{self, Paged, link},
     staff::Staff,
@@ -31,28 +31,23 @@ pub struct ItemRow {
 
 #[derive(Template)]
 #[template(path = "web/console/html/items.html")]
-struct List {
-    query: String,
-    items: Paged<ItemRow>,
-    may_edit: bool,
+struct List<'a> {
+    staff: &'a Staff,
+    query: &'a str,
+    items: Paged<&'a Stock>,
+    rows: Vec<ItemRow>,
 }
 
 #[derive(Template)]
 #[template(path = "web/console/html/item.html")]
-struct Detail {
+struct Detail<'a> {
+    staff: &'a Staff,
+    ledger: &'a Ledger,
     item: ItemRow,
     facts: Vec<(String, String)>,
-    roster: Paged<Member>,
-    waitlist: Paged<Member>,
-    may_seat: bool,
-    may_edit: bool,
-}
-
-struct Member {
-    id: Id,
-    name: String,
-    email: String,
-    note: String,
+    /// Each person, with a note on their seat.
+    roster: Paged<(&'a Id, String)>,
+    waitlist: Paged<(&'a Id, String)>,
 }
 
 impl ItemRow {
@@ -87,37 +82,29 @@ pub async fn find<'a>(
 pub async fn list(staff: Staff, fields: Fields) -> Page {
     let (query, listing) = (fields.text("q"), staff.service()?.listing(staff.caller()).await?);
     let (found, address) = (find(&listing, query).await?, (link("items", "q", query), "skip"));
-    let items = Paged::new(found, address, &fields, |it| ItemRow::of(&listing.catalogue, it));
-    let list = List { query: query.into(), items, may_edit: staff.may(Role::Operator) };
-    staff.page(Section::Items, "Items", &list)
+    let items = Paged::new(found, address, &fields);
+    let rows = items.rows.iter().map(|stock| ItemRow::of(&listing.catalogue, stock)).collect();
+    staff.page("Items", &List { staff: &staff, query, items, rows })
 }
 
 pub async fn detail(staff: Staff, fields: Fields) -> Page {
-    let (may_seat, may_edit) = (staff.may(Role::Backend), staff.may(Role::Operator));
-    let detail = staff.look(move |ledger, _| {
+    let page = staff.render(&staff.console.brief, move |staff, ledger| {
         let (id, zone) = (fields.id("id")?, show::zone(ledger));
         let (stock, address) = (stock(ledger, &id)?, link("item", "id", &id));
-        let member = |id: &Id, note| {
-            let account = ledger.account(id);
-            let (name, email) =
-                (super::people::name_of(id, account), account.person().email.clone());
-            Member { id: id.clone(), name, email, note }
-        };
-        let (holders, waiters) = (ledger.holders(&id).into_iter(), stock.waitlist().iter());
-        Ok(Detail {
+        let holders = ledger.holders(&id).into_iter().map(|(id, seat)| (id, terms(seat, &zone)));
+        let waiters = stock.waitlist().iter().map(|waiter| match &waiter.drop[..] {
+            [] => (&waiter.person, String::new()),
+            drop => (&waiter.person, format!("in place of {}", drop.join(", "))),
+        });
+        let detail = Detail {
+            staff,
+            ledger,
             item: ItemRow::of(ledger.catalogue(), stock),
             facts: facts(item_fields(&stock.item), &stock.item.kept),
-            roster: Paged::new(holders, (address.clone(), "roster"), &fields, |(id, seat)| {
-                member(id, super::people::terms(seat, &zone))
-            }),
-            waitlist: Paged::new(waiters, (address, "waitlist"), &fields, |waiter| {
-                let swap = || format!("in place of {}", waiter.drop.join(", "));
-                member(&waiter.person, if waiter.drop.is_empty() { String::new() } else { swap() })
-            }),
-            may_seat,
-            may_edit,
-        })
+            roster: Paged::new(holders, (address.clone(), "roster"), &fields),
+            waitlist: Paged::new(waiters, (address, "waitlist"), &fields),
+        };
+        staff.page(&detail.item.name, &detail)
     });
-    let detail = detail.await?;
-    staff.page(Section::Items, &detail.item.name, &detail)
+    page.await
 }

@@ -3,7 +3,7 @@
 use askama::Template;
 use rushline_ledger::{Id, Role};
 
-use super::{Page, frame::Section, staff::Staff};
+use super::{Page, staff::Staff};
 use crate::{
     service::{Change, key_name, new_key},
     web::{Fields, Problem},
@@ -27,7 +27,7 @@ async fn page(staff: &Staff, made: Option<(Id, String)>) -> Page {
     let keys = staff.service()?.read(staff.caller(), |ledger, _| ledger.keys().clone()).await?;
     let mut keys: Vec<_> = keys.iter().map(|key| (key.name.clone(), key.role)).collect();
     keys.sort_unstable();
-    staff.page(Section::Keys, "Keys", &Keys { keys, made })
+    staff.page("Keys", &Keys { keys, made })
 }
 
 pub async fn list(staff: Staff) -> Page {

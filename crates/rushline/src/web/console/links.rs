@@ -5,7 +5,7 @@ use http::StatusCode;
 use rushline_ledger::Id;
 use rushline_sheets::write_rows;
 
-use super::{Console, Page, download, frame::Section, people::name_of, show::link, staff::Staff};
+use super::{Console, Page, download, people::name_of, show::link, staff::Staff};
 use crate::{
     service::{Change, link_path},
     web::{Fields, Problem},
@@ -60,7 +60,7 @@ pub async fn one(staff: Staff, fields: Fields) -> Page {
         let name = name_of(&id, ledger.known_account(&id)?);
         Ok(Personal { path: link_path(&signer, ledger, &id), id, name, site })
     });
-    staff.page(Section::People, "Personal link", &personal.await?)
+    staff.page("Personal link", &personal.await?)
 }
 
 pub async fn renew(staff: Staff, fields: Fields) -> Page {

@@ -51,14 +51,14 @@ pub struct Console {
     proxy: Proxy,
     /// A gate serves without its store until that can be used.
     app: OnceLock<App>,
-    /// Makes an operator of whoever can read what this process printed.
+    /// The secret in the start-up link, which signs in as an operator.
     token: String,
     sessions: Sessions,
     sampler: Sampler,
     uploads: UploadCache,
     /// What `check` says of the configuration now in effect.
     config_findings: Mutex<Findings>,
-    /// For a page's look through the ledger.
+    /// For pages that read the ledger.
     brief: Bulkhead,
     /// For files and for the journal, so that pages do not wait behind them.
     long: Bulkhead,
@@ -89,7 +89,7 @@ impl Console {
         *self.config_findings.lock() = findings;
     }
 
-    /// The way in, for as long as this process runs. Print it; never log it.
+    /// The sign-in link, valid for as long as this process runs. Print it; never log it.
     pub fn link(&self) -> String {
         let mut address = self.config.private_listen;
         if address.ip().is_unspecified() {

@@ -6,7 +6,6 @@ use rushline_sheets::{person_fields, print_meetings, values::Zone};
 
 use super::{
     Page,
-    frame::Section,
     record::facts,
     show::{self, Paged, link},
     staff::Staff,
@@ -17,42 +16,24 @@ const MOST_WORDS: usize = 12;
 
 #[derive(Template)]
 #[template(path = "web/console/html/people.html")]
-struct List {
-    query: String,
-    people: Paged<PersonRow>,
-    may_edit: bool,
-}
-
-struct PersonRow {
-    id: Id,
-    name: String,
-    email: String,
-    groups: String,
-    seats: usize,
-    waits: usize,
-    is_blocked: bool,
+struct List<'a> {
+    staff: &'a Staff,
+    ledger: &'a Ledger,
+    query: &'a str,
+    people: Paged<(&'a Id, &'a Account)>,
 }
 
 #[derive(Template)]
 #[template(path = "web/console/html/person.html")]
-struct Detail {
+struct Detail<'a> {
+    staff: &'a Staff,
     id: Id,
     name: String,
     facts: Vec<(String, String)>,
     credits: Credits,
-    seats: Vec<Holding>,
-    waits: Vec<Holding>,
-    has_link: bool,
-    may_seat: bool,
-    may_edit: bool,
-}
-
-struct Holding {
-    item: Id,
-    title: String,
-    meetings: String,
-    note: String,
-    is_pending: bool,
+    /// Each item, a note on it, and whether it is still to be confirmed.
+    seats: Vec<(&'a Item, String, bool)>,
+    waits: Vec<(&'a Item, String, bool)>,
 }
 
 /// What sets a seat apart from a plain one.
@@ -84,55 +65,33 @@ pub fn find<'a>(
 }
 
 pub async fn list(staff: Staff, fields: Fields) -> Page {
-    let (query, may_edit) = (fields.text("q").to_owned(), staff.may(Role::Operator));
-    let list = staff.look(move |ledger, _| {
-        let address = (link("people", "q", &query), "skip");
-        let people =
-            Paged::new(find(ledger, &query), address, &fields, |(id, account)| PersonRow {
-                id: id.clone(),
-                name: name_of(id, account),
-                email: account.person().email.clone(),
-                groups: account.person().groups.join(", "),
-                seats: ledger.seats_of(account).count(),
-                waits: ledger.waits_of(account).count(),
-                is_blocked: account.person().blocked.is_some(),
-            });
-        Ok(List { query, people, may_edit })
+    let page = staff.render(&staff.console.brief, move |staff, ledger| {
+        let query = fields.text("q");
+        let people = Paged::new(find(ledger, query), (link("people", "q", query), "skip"), &fields);
+        staff.page("People", &List { staff, ledger, query, people })
     });
-    staff.page(Section::People, "People", &list.await?)
+    page.await
 }
 
 pub async fn detail(staff: Staff, fields: Fields) -> Page {
-    let (may_seat, may_edit) = (staff.may(Role::Backend), staff.may(Role::Operator));
-    let has_link = staff.console.site().is_some();
-    let detail = staff.look(move |ledger, _| {
+    let page = staff.render(&staff.console.brief, move |staff, ledger| {
         let (id, zone) = (fields.id("id")?, show::zone(ledger));
         let account = ledger.known_account(&id)?;
-        let holding = |item: &Item, note, is_pending| Holding {
-            item: item.id.clone(),
-            title: item.name().into(),
-            meetings: print_meetings(&item.meetings),
-            note,
-            is_pending,
-        };
         let seats = ledger
             .seats_of(account)
-            .map(|(item, seat, _)| holding(item, terms(seat, &zone), seat.pending().is_some()));
-        let waits = ledger
-            .waits_of(account)
-            .map(|(item, position)| holding(item, format!("number {position}"), false));
-        Ok(Detail {
+            .map(|(item, seat, _)| (item, terms(seat, &zone), seat.pending().is_some()));
+        let waits =
+            ledger.waits_of(account).map(|(item, at)| (item, format!("number {at}"), false));
+        let detail = Detail {
+            staff,
             name: name_of(&id, account),
             facts: facts(person_fields(account.person()), &account.person().kept),
             credits: ledger.seats_of(account).map(|(.., credits)| credits).sum(),
             seats: seats.collect(),
             waits: waits.collect(),
             id,
-            has_link,
-            may_seat,
-            may_edit,
-        })
+        };
+        staff.page(&detail.name, &detail)
     });
-    let detail = detail.await?;
-    staff.page(Section::People, &detail.name, &detail)
+    page.await
 }

@@ -10,7 +10,6 @@ use serde_json::{Map, Value};
 
 use super::{
     Page,
-    frame::Section,
     items::stock,
     show::{self, link},
     staff::Staff,
@@ -39,9 +38,7 @@ struct Editor {
 }
 
 struct Input {
-    name: &'static str,
-    label: &'static str,
-    hint: &'static str,
+    field: Field,
     value: String,
     /// Only what differs from this is saved, so that two people can edit different fields.
     was: String,
@@ -60,10 +57,10 @@ pub fn facts(
 }
 
 impl Record {
-    fn parts(self) -> (&'static str, Kind, Section) {
+    fn parts(self) -> (&'static str, Kind) {
         match self {
-            Self::Item => ("item", Kind::Items, Section::Items),
-            Self::Person => ("person", Kind::People, Section::People),
+            Self::Item => ("item", Kind::Items),
+            Self::Person => ("person", Kind::People),
         }
     }
 
@@ -83,9 +80,9 @@ impl Record {
 
     fn editor(self, id: Option<&str>, inputs: impl Iterator<Item = Input>) -> Editor {
         // An item is cancelled on its own page, which deals with its people.
-        let is_shown = |input: &Input| match input.name {
-            "id" => id.is_none(),
-            "cancelled" => !input.was.is_empty(),
+        let is_shown = |input: &Input| match input.field {
+            Field::Id => id.is_none(),
+            Field::Cancelled => !input.was.is_empty(),
             _ => true,
         };
         let title = match (id, self) {
@@ -100,8 +97,7 @@ impl Record {
 
 impl Input {
     fn new(field: Field, value: &str, was: &str) -> Self {
-        let (name, (label, hint)) = (field.name(), show::field(field));
-        Self { name, label, hint, value: value.into(), was: was.into(), is_wrong: false }
+        Self { field, value: value.into(), was: was.into(), is_wrong: false }
     }
 }
 
@@ -117,11 +113,11 @@ pub async fn form(staff: Staff, Extension(record): Extension<Record>, fields: Fi
         Input::new(*field, &text, &text)
     });
     let editor = record.editor(id, inputs);
-    staff.page(record.parts().2, &editor.title, &editor)
+    staff.page(&editor.title, &editor)
 }
 
 pub async fn save(staff: Staff, Extension(record): Extension<Record>, fields: Fields) -> Page {
-    let ((noun, kind, section), editing) = (record.parts(), fields.given("editing"));
+    let ((noun, kind), editing) = (record.parts(), fields.given("editing"));
     let inputs = record.blank().into_iter().map(|(field, _)| {
         let was = fields.text(&format!("was.{}", field.name()));
         Input::new(field, fields.exact(field.name()).map_or(was, str::trim), was)
@@ -129,7 +125,8 @@ pub async fn save(staff: Staff, Extension(record): Extension<Record>, fields: Fi
     let mut editor = record.editor(editing, inputs);
     let changed = editor.inputs.iter().filter(|input| input.value != input.was);
     let value = |input: &Input| Some(&*input.value).filter(|it| !it.is_empty()).into();
-    let changes: Map<_, _> = changed.map(|input| (input.name.into(), value(input))).collect();
+    let changes: Map<_, _> =
+        changed.map(|input| (input.field.name().into(), value(input))).collect();
     let id = editing.unwrap_or(fields.text("id"));
 
     let saved = match Import::patch(kind, id, &changes) {
@@ -144,11 +141,11 @@ pub async fn save(staff: Staff, Extension(record): Extension<Record>, fields: Fi
         Err(RecordError::Faults(Errors(faults))) => faults,
     };
     for mut fault in faults {
-        let is_about = |input: &&mut Input| fault.column.as_deref() == Some(input.name);
+        let is_about = |input: &&mut Input| fault.column.as_deref() == Some(input.field.name());
         if let Some(input) = editor.inputs.iter_mut().find(is_about) {
-            (input.is_wrong, fault.column) = (true, Some(input.label.into()));
+            (input.is_wrong, fault.column) = (true, Some(show::field(input.field).0.into()));
         }
         editor.faults.push(fault.to_string());
     }
-    staff.refused(section, &editor.title, &editor)
+    staff.refused(&editor.title, &editor)
 }

@@ -5,7 +5,7 @@ use axum::response::IntoResponse;
 use rushline_gate::room::{Admission, Amendment};
 use rushline_ledger::{Role, Span};
 
-use super::{Console, Page, frame::Section, overview, show, staff::Staff};
+use super::{Console, Page, overview, show, staff::Staff};
 use crate::{
     service::room::{Control, LinkOrder, Report},
     web::{self, Fields, Problem, chart::Chart},
@@ -84,7 +84,7 @@ pub async fn page(staff: Staff) -> Page {
 }
 
 async fn with_links(staff: &Staff, links: Vec<String>) -> Page {
-    staff.page(Section::Room, "Waiting room", &Controls { live: Live::new(staff).await?, links })
+    staff.page("Waiting room", &Controls { live: Live::new(staff).await?, links })
 }
 
 pub async fn live(staff: Staff) -> Page {

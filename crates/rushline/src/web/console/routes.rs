@@ -7,7 +7,7 @@ use axum::{
     extract::DefaultBodyLimit,
     handler::Handler,
     middleware::from_fn_with_state,
-    routing::{MethodFilter, MethodRouter, any, get, on},
+    routing::{MethodRouter, any, get, post},
 };
 use http::{Method, StatusCode};
 use rushline_ledger::Role;
@@ -21,14 +21,16 @@ use super::{
 };
 use crate::web::{self, Problem};
 
-/// The least role that a route takes. `None` is for the ways in.
+/// The least role that a route takes. `None` is for the routes that sign in.
 pub type Access = Option<Role>;
+
+type State = Arc<Console>;
 
 struct Route {
     method: Method,
     path: &'static str,
     access: Access,
-    handler: MethodRouter<Arc<Console>>,
+    handler: MethodRouter<State>,
 }
 
 fn table() -> Vec<Route> {
@@ -78,20 +80,12 @@ fn table() -> Vec<Route> {
     ]
 }
 
-fn read<T: 'static>(
-    access: Access,
-    path: &'static str,
-    to: impl Handler<T, Arc<Console>>,
-) -> Route {
+fn read<T: 'static>(access: Access, path: &'static str, to: impl Handler<T, State>) -> Route {
     Route { method: Method::GET, path, access, handler: get(to) }
 }
 
-fn write<T: 'static>(
-    access: Access,
-    path: &'static str,
-    to: impl Handler<T, Arc<Console>>,
-) -> Route {
-    Route { method: Method::POST, path, access, handler: on(MethodFilter::POST, to) }
+fn write<T: 'static>(access: Access, path: &'static str, to: impl Handler<T, State>) -> Route {
+    Route { method: Method::POST, path, access, handler: post(to) }
 }
 
 /// Lets a test see that it has tried every route.

@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub const KEPT_SECONDS: usize = 3600;
-const BEAT: Duration = Duration::from_secs(1);
+const PERIOD: Duration = Duration::from_secs(1);
 /// More would not show on a chart.
 const MOST_POINTS: usize = 120;
 
@@ -64,7 +64,7 @@ impl Sampler {
         let (ring, width) = (self.ring.lock(), seconds.div_ceil(MOST_POINTS).max(1));
         let mut points: Vec<(f64, f64)> = Vec::new();
         for (age, sample) in ring.samples.iter().rev().take(seconds + 1).enumerate() {
-            // Samples keep their company as they age, or the line would flicker.
+            // Grouped by their number, not their age, or the line would flicker.
             match points.last_mut().filter(|_| !(ring.ever_taken - age).is_multiple_of(width)) {
                 Some(point) => point.1 = point.1.max(value(sample)),
                 None => points.push((-(age as f64), value(sample))),
@@ -86,12 +86,12 @@ impl Sampler {
 impl Console {
     /// Runs until dropped, and also clears away old uploads.
     pub async fn keep_sampling(self: Arc<Self>) {
-        let mut beat = interval(BEAT);
-        beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        beat.tick().await;
+        let mut ticks = interval(PERIOD);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        ticks.tick().await;
         let (mut then, mut decided_then) = (Instant::now(), [0; 3]);
         loop {
-            beat.tick().await;
+            ticks.tick().await;
             let (now, flow) = (Instant::now(), self.sampler.traffic.take());
             self.uploads.clear_old(now);
             let rate = |count: u64| count as f64 / (now - then).as_secs_f64().max(0.001);
@@ -100,7 +100,7 @@ impl Console {
             let since = |index: usize| rate(decided[index].saturating_sub(decided_then[index]));
             let site = || routes.iter().filter(|route| !route.outbound);
             let last = self.sampler.latest();
-            let on_waitlists = timeout(BEAT / 2, waiting(service)).await;
+            let on_waitlists = timeout(PERIOD / 2, waiting(service)).await;
             let room = self.proxy.rooms.glance();
             let (inside, in_line) = room.map_or((0, 0), |room| (room.inside, room.waiting));
             self.sampler.add(Sample {

@@ -7,7 +7,6 @@ use rushline_ledger::{
 
 use super::{
     Page,
-    frame::Section,
     items::{self, ItemRow, stock},
     people::{self, name_of},
     show::{self, link},
@@ -143,10 +142,10 @@ pub async fn form(staff: Staff, fields: Fields) -> Page {
         items => items,
     };
     if let Some(choices) = choices {
-        return staff.page(Section::People, "Give a seat", &choices);
+        return staff.page("Give a seat", &choices);
     }
     let proposal = propose(&staff, &fields).await?;
-    staff.page(Section::People, proposal.verb, &proposal)
+    staff.page(proposal.verb, &proposal)
 }
 
 pub async fn decide(staff: Staff, fields: Fields) -> Page {
@@ -177,5 +176,5 @@ pub async fn decide(staff: Staff, fields: Fields) -> Page {
         Err(other) => return Err(other.into()),
     };
     let proposal = Proposal { fault: Some(fault), ..propose(&staff, &fields).await? };
-    staff.refused(Section::People, proposal.verb, &proposal)
+    staff.refused(proposal.verb, &proposal)
 }

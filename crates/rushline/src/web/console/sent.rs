@@ -41,7 +41,7 @@ impl SentForms {
     ) -> Response {
         let answer = {
             let (mut sent, at) = (self.0.lock(), Instant::now());
-            sent.retain(|it| it.stands(at));
+            sent.retain(|it| it.is_current(at));
             let first = sent.iter().find(|it| it.form == form).map(|it| it.answer.clone());
             first.unwrap_or_else(|| {
                 let answer = start(handler);
@@ -58,7 +58,7 @@ impl SentForms {
 
 impl Sent {
     /// After a failure of the server's, sending the form again is another try.
-    fn stands(&self, now: Instant) -> bool {
+    fn is_current(&self, now: Instant) -> bool {
         let has_failed = self.answer.peek().is_some_and(|it| it.status().is_server_error());
         !has_failed && now.saturating_duration_since(self.at) < KEPT_FOR
     }

@@ -16,10 +16,10 @@ pub fn pair(name: &str, value: &str) -> String {
     format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
 }
 
-/// Whether a menu's value, of any type, is the one that a form sent.
-pub fn is_same(value: impl Display, sent: impl Display) -> bool {
-    let [value, sent] = [value.to_string(), sent.to_string()];
-    value == sent
+/// Whether two values, of any types, are written the same.
+pub fn is_same(one: impl Display, other: impl Display) -> bool {
+    let [one, other] = [one.to_string(), other.to_string()];
+    one == other
 }
 
 pub fn zone(ledger: &Ledger) -> Zone {
@@ -109,17 +109,16 @@ pub struct Paged<T> {
 const PAGE: usize = 100;
 
 impl<T> Paged<T> {
-    pub fn new<I>(
-        all: impl Iterator<Item = I>,
+    pub fn new(
+        all: impl Iterator<Item = T>,
         (address, parameter): (String, &'static str),
         fields: &crate::web::Fields,
-        row: impl Fn(I) -> T,
     ) -> Self {
         let skipped = fields.text(parameter).parse().unwrap_or(0);
         let mut page = Self { rows: Vec::new(), total: 0, skipped, parameter, address };
         for entry in all {
             if page.total >= skipped && page.rows.len() < PAGE {
-                page.rows.push(row(entry));
+                page.rows.push(entry);
             }
             page.total += 1;
         }

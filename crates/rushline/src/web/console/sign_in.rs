@@ -1,4 +1,4 @@
-//! The ways in: the link that `serve` printed, or any key.
+//! Signing in, by the link that `serve` printed or by any key.
 
 use std::{sync::Arc, time::Instant};
 
@@ -39,7 +39,7 @@ impl Console {
         cookie.path("/console").http_only(true).same_site(SameSite::Lax).build()
     }
 
-    fn let_in(&self, caller: Caller, next: &str, request: &HeaderMap) -> Response {
+    fn sign_in(&self, caller: Caller, next: &str, request: &HeaderMap) -> Response {
         let mut cookie = self.cookie(self.sessions.begin(caller, Instant::now()));
         // The private listener has no TLS of its own. A false claim only locks its sender out.
         cookie.set_secure(says_https(request));
@@ -50,7 +50,7 @@ impl Console {
 
 /// Shown in place of whichever page was asked for, which is `next`.
 pub fn form(next: &str, fault: Option<&str>) -> Response {
-    frame::outside(StatusCode::UNAUTHORIZED, "Sign in", &Form { next, fault })
+    frame::framed(None, None, StatusCode::UNAUTHORIZED, "Sign in", &Form { next, fault })
 }
 
 pub async fn by_link(
@@ -59,7 +59,7 @@ pub async fn by_link(
     fields: Fields,
 ) -> Response {
     if console.is_token(fields.text("token")) {
-        return console.let_in(Caller::start_up_link(), "", &headers);
+        return console.sign_in(Caller::start_up_link(), "", &headers);
     }
     form("", Some("That link is not this server’s. It prints a new one each time it starts."))
 }
@@ -71,7 +71,7 @@ pub async fn by_key(
 ) -> Page {
     let (secret, next) = (fields.text("key"), fields.text("next"));
     if console.is_token(secret) {
-        return Ok(console.let_in(Caller::start_up_link(), next, &headers));
+        return Ok(console.sign_in(Caller::start_up_link(), next, &headers));
     }
     let app = console.app.get().ok_or(Unavailable::StoreDown)?;
     let known = async {
@@ -79,7 +79,7 @@ pub async fn by_key(
         app.service.confirm(&caller).await.map(|()| caller)
     };
     match known.await {
-        Ok(caller) => Ok(console.let_in(caller, next, &headers)),
+        Ok(caller) => Ok(console.sign_in(caller, next, &headers)),
         Err(ServiceError::Unauthenticated) => {
             Ok(form(next, Some("That is no key, or it was revoked.")))
         }

@@ -15,20 +15,22 @@ use rushline_ledger::{Id, Ledger, Millis, Role};
 use super::{Access, Console, Page, form, frame, session::Session, sign_in, work};
 use crate::{
     service::{Caller, Change, LedgerService, Unavailable},
-    web::{self, App, Fields, Problem, session::same_origin},
+    web::{self, Fields, Problem, session::same_origin},
 };
 
 #[derive(Clone)]
 pub struct Staff {
     pub console: Arc<Console>,
     pub session: Arc<Session>,
+    /// Of the request.
+    pub path: String,
 }
 
 /// What the next page is to say. It goes with the answer, so that a repeat says it again.
 #[derive(Clone)]
 struct Done(String);
 
-/// Stands in front of every route: no handler runs for another site or for too small a role.
+/// Middleware of every route: refuses cross-site requests, and callers who lack the role.
 pub async fn admit(
     State((console, access)): State<(Arc<Console>, Access)>,
     request: Request,
@@ -65,7 +67,8 @@ fn as_page(staff: Option<&Staff>, response: Response) -> Response {
 impl Staff {
     async fn of(console: Arc<Console>, request: &Parts) -> Option<Self> {
         let cookie = web::cookie(&request.headers, &console.cookie_name())?;
-        let staff = Self { session: console.sessions.find(cookie, Instant::now())?, console };
+        let session = console.sessions.find(cookie, Instant::now())?;
+        let staff = Self { console, session, path: request.uri.path().into() };
         if let Ok(service) = staff.service()
             && staff.caller().key_hash().is_some()
             && service.is_revoked(staff.caller()).await
@@ -76,14 +79,14 @@ impl Staff {
         Some(staff)
     }
 
-    /// Holds a form to its [`Stamp`](web::Stamp). An uploaded file changes nothing by itself.
+    /// Checks a form's [`Stamp`](web::Stamp). Uploads are exempt: a file changes nothing by itself.
     async fn answer(&self, request: Request, next: Next) -> Page {
         let kind = request.headers().get(CONTENT_TYPE).map_or(&[][..], |kind| kind.as_bytes());
         if request.method().is_safe() || kind.starts_with(b"multipart/") {
             return Ok(next.run(request).await);
         }
         let (head, body) = request.into_parts();
-        let body = Fields::body(body, form::LARGEST_FORM, form::PATIENCE).await?;
+        let body = Fields::body(body, form::LARGEST_FORM, form::READ_TIMEOUT).await?;
         let fields = Fields::parse(&body)?;
         if fields.exact(web::MADE_FOR).is_some_and(|name| name != self.name()) {
             let detail = format!(
@@ -109,20 +112,16 @@ impl Staff {
         self.caller().name.clone()
     }
 
-    /// Whether to show what takes this role. The service has the last word.
+    /// Whether to show what takes this role. The service checks the role again.
     pub fn may(&self, role: Role) -> bool {
         self.caller().require(role).is_ok()
     }
 
-    pub fn app(&self) -> Result<&App, Problem> {
-        self.console.app.get().ok_or_else(|| Unavailable::StoreDown.into())
-    }
-
     pub fn service(&self) -> Result<&LedgerService, Problem> {
-        Ok(&self.app()?.service)
+        Ok(&self.console.app.get().ok_or(Unavailable::StoreDown)?.service)
     }
 
-    /// Looks through a copy of the ledger, so that no turn waits for it.
+    /// Runs `look` on a copy of the ledger, so that no decision waits for it.
     pub async fn look<R: Send + 'static>(
         &self,
         look: impl FnOnce(&Ledger, Millis) -> Result<R, Problem> + Send + 'static,
@@ -138,6 +137,16 @@ impl Staff {
         let permit = work::enter(bulkhead).await?;
         let (ledger, now) = self.copy().await?;
         work::run(permit, move || look(&ledger, now)).await?.0
+    }
+
+    /// Like [`Self::look_in`], for a page whose template borrows from the ledger.
+    pub async fn render(
+        &self,
+        bulkhead: &Bulkhead,
+        page: impl FnOnce(&Self, &Ledger) -> Page + Send + 'static,
+    ) -> Page {
+        let staff = self.clone();
+        self.look_in(bulkhead, move |ledger, _| page(&staff, ledger)).await
     }
 
     /// Take a permit first: a copy costs the ledger memory for as long as it is kept.

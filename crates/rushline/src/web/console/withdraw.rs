@@ -5,7 +5,6 @@ use rushline_ledger::{EditError, Ledger, Withdrawal};
 
 use super::{
     Page,
-    frame::Section,
     items::{ItemRow, stock},
     people::name_of,
     show::link,
@@ -63,7 +62,7 @@ pub async fn preview(staff: Staff, fields: Fields) -> Page {
         let (reason, move_to) = (fields.text("reason").into(), fields.text("move_to").into());
         Ok(Plan { item, reason, move_to, outcome, fault })
     });
-    staff.page(Section::Items, "Cancel an item", &plan.await?)
+    staff.page("Cancel an item", &plan.await?)
 }
 
 pub async fn carry_out(staff: Staff, fields: Fields) -> Page {

@@ -1,7 +1,7 @@
 /** Keeps the live parts of a page fresh. Every page works without this. */
 
 const EVERY_MS = 1000;
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 /**
  * Whether replacing a part would take away a link's focus or a selection.
@@ -20,7 +20,7 @@ function isInUse(part) {
  * @returns {Promise<void>}
  */
 async function refresh(live) {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   const answer = await fetch(live.dataset.source ?? "", { signal });
   if (answer.status === 401) return location.reload();
   if (!answer.ok) throw new Error(answer.statusText);

@@ -5,13 +5,12 @@ mod seats;
 
 use askama::Template;
 use axum::response::IntoResponse;
-use rushline_ledger::Role;
+use rushline_ledger::{Ledger, Millis, Role};
 
 pub use self::charts::line_chart;
 use self::seats::Seats;
 use super::{
     Page,
-    frame::Section,
     links::Site,
     remedies,
     sampler::{KEPT_SECONDS, Sample},
@@ -92,11 +91,15 @@ impl Live {
     }
 }
 
+fn data_findings(ledger: &Ledger, now: Millis) -> Findings {
+    let mut findings = Findings::default();
+    checks::data::check(ledger, now, &mut findings);
+    findings
+}
+
 pub async fn page(staff: Staff, fields: Fields) -> Page {
     let site = staff.console.site().filter(|_| staff.may(Role::Operator));
     let data = staff.look(move |ledger, now| {
-        let mut findings = Findings::default();
-        checks::data::check(ledger, now, &mut findings);
         let steps = site.filter(|_| ledger.catalogue().iter().all(|stock| stock.taken == 0));
         let steps = steps.map(|site| Steps {
             items: ledger.catalogue().len(),
@@ -104,13 +107,13 @@ pub async fn page(staff: Staff, fields: Fields) -> Page {
             has_opening: !ledger.rules().phases.is_empty(),
             site,
         });
-        Ok((steps, findings))
+        Ok((steps, data_findings(ledger, now)))
     });
     // Without its store a gate still has much to show, and the live part says what is wrong.
     let (steps, mut findings) = data.await.unwrap_or_default();
     findings.mistakes.extend(staff.console.config_findings.lock().mistakes.clone());
     let live = Live::new(&staff, &fields).await;
-    staff.page(Section::Overview, "Overview", &Overview { steps, findings, live })
+    staff.page("Overview", &Overview { steps, findings, live })
 }
 
 pub async fn live(staff: Staff, fields: Fields) -> Page {
@@ -118,14 +121,10 @@ pub async fn live(staff: Staff, fields: Fields) -> Page {
 }
 
 pub async fn checks(staff: Staff) -> Page {
-    let data = staff.look(|ledger, now| {
-        let mut findings = Findings::default();
-        checks::data::check(ledger, now, &mut findings);
-        Ok(findings)
-    });
+    let data = staff.look(|ledger, now| Ok(data_findings(ledger, now)));
     let (mut findings, config) = (data.await?, staff.console.config_findings.lock());
     findings.facts.extend_from_slice(&config.facts);
     findings.warnings.extend_from_slice(&config.warnings);
     findings.mistakes.extend_from_slice(&config.mistakes);
-    staff.page(Section::Overview, "Checks", &Checks { findings })
+    staff.page("Checks", &Checks { findings })
 }

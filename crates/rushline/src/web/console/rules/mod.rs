@@ -8,7 +8,7 @@ use rushline_ledger::{Role, Rules};
 use rushline_sheets::{Errors, Import};
 
 use self::form::Controls;
-use super::{Page, form::fingerprint, frame::Section, show, staff::Staff, work};
+use super::{Page, form::fingerprint, show, staff::Staff, work};
 use crate::{
     service::Change,
     web::{Fields, Problem},
@@ -67,13 +67,13 @@ impl Form {
 pub async fn form(staff: Staff) -> Page {
     let (rules, base) = current(&staff).await?;
     let form = Form::new(Controls(text::table(&rules)), rules == Rules::default(), base);
-    staff.page(Section::Rules, "Rules", &form)
+    staff.page("Rules", &form)
 }
 
 pub async fn as_text(staff: Staff) -> Page {
     let (rules, base) = current(&staff).await?;
     let text = text::table(&rules).to_string();
-    staff.page(Section::Rules, "Rules as text", &Text { text, base })
+    staff.page("Rules as text", &Text { text, base })
 }
 
 pub async fn save_form(staff: Staff, fields: Fields) -> Page {
@@ -85,7 +85,7 @@ pub async fn save_form(staff: Staff, fields: Fields) -> Page {
     // Someone who filled in a form has no use for the line of a file that they never saw.
     errors.0.iter_mut().for_each(|fault| fault.place = None);
     let form = Form::new(rules, false, Base { fault: Some(errors), ..current(&staff).await?.1 });
-    staff.refused(Section::Rules, "Rules", &form)
+    staff.refused("Rules", &form)
 }
 
 pub async fn save_text(staff: Staff, fields: Fields) -> Page {
@@ -94,7 +94,7 @@ pub async fn save_text(staff: Staff, fields: Fields) -> Page {
         Ok(notice) => staff.done("/console/rules/text", notice),
         Err(fault) => {
             let base = Base { fault: Some(fault), ..current(&staff).await?.1 };
-            staff.refused(Section::Rules, "Rules as text", &Text { text: text.into(), base })
+            staff.refused("Rules as text", &Text { text: text.into(), base })
         }
     }
 }

@@ -15,7 +15,7 @@ const KEPT_FOR: Duration = Duration::from_secs(60 * 60);
 const MOST_FILES: usize = 16;
 const MOST_BYTES: usize = 2 * LARGEST_FILE;
 
-/// When it is full, the oldest file makes way.
+/// When it is full, the oldest file is evicted.
 #[derive(Default)]
 pub struct UploadCache(Mutex<VecDeque<Arc<Upload>>>);
 

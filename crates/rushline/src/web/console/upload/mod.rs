@@ -13,7 +13,7 @@ use axum::extract::{FromRequest, Multipart, Request, multipart::MultipartError};
 use bytes::Bytes;
 use http::StatusCode;
 use rushline_ledger::{Code, Id, Ledger, Millis};
-use rushline_sheets::{Errors, Field, Import, Kind, LARGEST_FILE, Report, preview};
+use rushline_sheets::{Errors, Field, Import, Kind, LARGEST_FILE, Preview, Report, preview};
 
 pub use self::cache::UploadCache;
 use self::{
@@ -23,7 +23,6 @@ use self::{
 use super::{
     Page,
     form::fingerprint,
-    frame::Section,
     remedies,
     session::new_secret,
     show::{self, link},
@@ -70,9 +69,7 @@ struct Review {
     upload: Arc<Upload>,
     /// As they were sent, to fill the controls again.
     fields: Fields,
-    sheets: Vec<String>,
-    rows: usize,
-    header_row: usize,
+    preview: Preview,
     /// `None` if the file could not be read as a table.
     matching: Option<Matching>,
     /// The dry run, and the fingerprint of the options that it was made with.
@@ -83,11 +80,7 @@ struct Review {
 }
 
 pub async fn start(staff: Staff, fields: Fields) -> Page {
-    staff.page(
-        Section::Upload,
-        "Upload a sheet",
-        &Start { chosen: fields.given("kind").unwrap_or("items") },
-    )
+    staff.page("Upload a sheet", &Start { chosen: fields.given("kind").unwrap_or("items") })
 }
 
 pub async fn receive(staff: Staff, request: Request) -> Page {
@@ -129,13 +122,12 @@ impl Review {
     /// Reads the file as the form says, and gives the import too if it would succeed.
     fn try_on(&mut self, ledger: &Ledger, by: &Id, now: Millis) -> Result<Option<Import>, Problem> {
         let (upload, table_options) = (self.upload.clone(), matching::table_options(&self.fields)?);
-        let preview = match preview(upload.kind, &upload.bytes, &table_options) {
+        self.preview = match preview(upload.kind, &upload.bytes, &table_options) {
             Ok(preview) => preview,
             Err(errors) => return Ok(self.fail(&errors)),
         };
-        let matching = self.matching.insert(Matching::new(upload.kind, &preview, &self.fields));
-        (self.sheets, self.rows, self.header_row) =
-            (preview.sheets, preview.rows, preview.header_row);
+        let matching =
+            self.matching.insert(Matching::new(upload.kind, &self.preview, &self.fields));
         if let Some(lacking) = matching.lacking() {
             self.faults.push(lacking);
             return Ok(None);
@@ -190,7 +182,7 @@ impl Review {
         let defaults = self.defaults().map(|(name, _)| name);
         let mut names = names.map(String::from).into_iter().chain(defaults);
         (self.trial.is_none() && !is_unmatched)
-            || self.sheets.len() > 1
+            || self.preview.sheets.len() > 1
             || names.any(|name| self.fields.given(&name).is_some())
     }
 
@@ -216,9 +208,7 @@ async fn reviewed(staff: &Staff, fields: Fields) -> Result<(Review, Option<Impor
     let mut review = Review {
         upload: staff.console.uploads.get(fields.text("file"), &by).ok_or_else(gone)?,
         fields,
-        sheets: Vec::new(),
-        rows: 0,
-        header_row: 0,
+        preview: Preview::default(),
         matching: None,
         trial: None,
         faults: Vec::new(),
@@ -229,7 +219,7 @@ async fn reviewed(staff: &Staff, fields: Fields) -> Result<(Review, Option<Impor
 }
 
 pub async fn review(staff: Staff, fields: Fields) -> Page {
-    staff.page(Section::Upload, "Check the upload", &reviewed(&staff, fields).await?.0)
+    staff.page("Check the upload", &reviewed(&staff, fields).await?.0)
 }
 
 /// Imports only what the person has seen the dry run of.
@@ -239,7 +229,7 @@ pub async fn import(staff: Staff, fields: Fields) -> Page {
     let is_approved = review.trial.as_ref().is_some_and(|it| Some(&*it.1) == approved);
     review.was_changed = approved.is_some() && !is_approved;
     let Some(import) = import.filter(|_| is_approved) else {
-        return staff.page(Section::Upload, "Check the upload", &review);
+        return staff.page("Check the upload", &review);
     };
     match staff.change(Change::import(import)).await? {
         Ok(Report { counted, added, changed, unchanged, skipped, .. }) => {
@@ -253,7 +243,7 @@ pub async fn import(staff: Staff, fields: Fields) -> Page {
         }
         Err(errors) => {
             review.fail(&errors);
-            staff.refused(Section::Upload, "Check the upload", &review)
+            staff.refused("Check the upload", &review)
         }
     }
 }
