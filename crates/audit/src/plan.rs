@@ -1,7 +1,7 @@
 //! Seats to take and to give up: as they were asked for, and as the journal says they moved.
 
 use rushline_ledger::{Asked, Cause, CreditChoice, Credits, Decision, Id, Item, WaitlistMode};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::books::{Books, Holder, ItemNo, Wait};
 
@@ -60,9 +60,7 @@ impl<'a> Plan<'a> {
         let (item, quantity) = (wait.item, wait.wants.quantity);
         let credits = counted_credits(&books.items[item].record, wait.wants.credits);
         Self {
-            taking: [Take { item, quantity, credits, draws_on: Reserves::Any }]
-                .into_iter()
-                .collect(),
+            taking: smallvec![Take { item, quantity, credits, draws_on: Reserves::Any }],
             leaving: held_among(books, who, &wait.drop),
             is_tentative: books.rules.waitlist == WaitlistMode::Offer,
             is_new_request: false,

@@ -2,13 +2,13 @@
 
 use std::{fs::File, path::Path};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use rushline_ledger::{Ledger, Seq};
 use tempfile::TempPath;
 
 use super::{
-    CommitError, Failure, Head, IfAbsent, Machine, Mark, Purpose, Scan, Sqlite, Store,
-    batch::CHUNK_BYTES, mark::FIRST_FORMAT, verify,
+    Head, IfAbsent, Machine, Mark, Purpose, Scan, Sqlite, Store, batch::CHUNK_BYTES,
+    mark::FIRST_FORMAT, verify,
 };
 
 /// Writes the ledger's journal and the secrets to a new file, and gives the number of entries.
@@ -60,14 +60,9 @@ pub fn copy(from: &dyn Store, to: &dyn Store) -> anyhow::Result<Seq> {
         }
     }
     turn.set_format(own_format)?;
-    match turn.commit(&chunk) {
-        Ok(()) => {
-            to.head_file().inspect(|file| file.write(Ledger::JOURNAL, head));
-            Ok(head.seq)
-        }
-        Err(CommitError::Failed(error)) => bail!(error),
-        Err(CommitError::Doubtful(error)) => bail!(Failure::OutcomeUnknown(error)),
-    }
+    turn.commit(&chunk)?;
+    to.head_file().inspect(|file| file.write(Ledger::JOURNAL, head));
+    Ok(head.seq)
 }
 
 pub fn ensure_empty(store: &dyn Store) -> anyhow::Result<()> {

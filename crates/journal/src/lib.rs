@@ -27,7 +27,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub use backup::{back_up, copy, ensure_empty, open_backup};
 pub use batch::{Batch, Hash, Head};
-pub use driver::{Driver, Failure};
+pub use driver::Driver;
 pub use head_file::HeadFile;
 pub use location::Location;
 pub use loss::Loss;
@@ -37,7 +37,7 @@ pub use queue::{Journal, QUEUE_LIMIT, Unavailable};
 pub use scan::{Entry, Scan, verify};
 pub use snapshot::{Snapshot, load as load_snapshot};
 pub use sqlite::Sqlite;
-pub use store::{Anchor, CommitError, IfAbsent, Page, Purpose, Store, StoreError, Turn};
+pub use store::{Anchor, Failure, IfAbsent, Page, Purpose, Store, StoreError, Turn};
 
 /// The version of what is stored. A higher one is refused, and a lower one is raised by the first
 /// turn that stores anything. A release that adds a type, a field or a value must raise this.
@@ -65,8 +65,10 @@ pub trait Machine: Clone + Default + Send + Serialize + DeserializeOwned + 'stat
     /// Takes the place of [`Self::replay`] for an entry that is not one of its events.
     fn replay_mark(&mut self, _mark: &Mark, _at: Millis) {}
     /// Decides whatever is due. Called first in each turn.
-    fn settle(&mut self, now: Millis);
-    fn wake_at(&self) -> Option<Millis>;
+    fn settle(&mut self, _now: Millis) {}
+    fn wake_at(&self) -> Option<Millis> {
+        None
+    }
     /// The events that it has applied to itself since the last call.
     fn take_events(&mut self) -> impl Iterator<Item = Self::Event>;
 }

@@ -35,12 +35,8 @@ pub struct Journal<M> {
     status: watch::Receiver<Status>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) enum Status {
-    Loading,
-    Running,
-    Failed(StoreError),
-}
+/// How loading ended, or `None` until it has.
+pub(super) type Status = Option<Result<(), StoreError>>;
 
 pub(super) struct Shared<M> {
     pub queue: Mutex<Queue<M>>,
@@ -50,7 +46,7 @@ pub(super) struct Shared<M> {
 
 pub(super) struct Queue<M> {
     pub writes: Waiting<dyn Write<M>>,
-    pub reads: Waiting<dyn Read<M>>,
+    pub reads: Waiting<Read<M>>,
     pub is_closed: bool,
 }
 
@@ -66,9 +62,7 @@ pub(super) trait Write<M>: Send {
     fn answer(self: Box<Self>, stored: Result<(), Unavailable>);
 }
 
-pub(super) trait Read<M>: Send {
-    fn answer(self: Box<Self>, state: Result<(&M, Millis), Unavailable>);
-}
+pub(super) type Read<M> = dyn FnOnce(Result<(&M, Millis), Unavailable>) + Send;
 
 struct Job<F, R> {
     run: F,
@@ -83,7 +77,7 @@ impl<M: Machine> Journal<M> {
         let (queue, arrived, stats) = (Mutex::new(queue), Condvar::new(), Stats::default());
         let driver = Driver::unloaded(store.clone(), stats.clone());
         let shared = Arc::new(Shared { queue, arrived, stats });
-        let (announce, status) = watch::channel(Status::Loading);
+        let (announce, status) = watch::channel(None);
         let worker = Worker::new(driver, shared.clone());
         thread::Builder::new().name(M::JOURNAL.into()).spawn(move || worker.run(&announce))?;
         Ok(Self { shared, store, status })
@@ -91,11 +85,7 @@ impl<M: Machine> Journal<M> {
 
     pub async fn loaded(&self) -> Result<(), StoreError> {
         let mut status = self.status.clone();
-        let status = status.wait_for(|status| !matches!(status, Status::Loading)).await;
-        match status.as_deref() {
-            Ok(Status::Failed(error)) => Err(error.clone()),
-            _ => Ok(()),
-        }
+        status.wait_for(Option::is_some).await.ok().and_then(|it| it.clone()).unwrap_or(Ok(()))
     }
 
     /// Runs `decide` in the next turn, and gives its result once that is durable.
@@ -124,7 +114,9 @@ impl<M: Machine> Journal<M> {
         F: FnOnce(&M, Millis) -> R + Send + 'static,
     {
         let (reply, answer) = oneshot::channel();
-        let job = Box::new(Job { run: look, decided: None, reply });
+        let job = Box::new(move |state: Result<(&M, Millis), Unavailable>| {
+            drop(reply.send(state.map(|(machine, now)| look(machine, now))));
+        });
         wait(self.enqueue(|queue| queue.reads.push(job, 1)), answer)
     }
 
@@ -225,12 +217,5 @@ impl<M, R: Send, F: FnMut(&mut M, Millis) -> R + Send> Write<M> for Job<F, R> {
         };
         // The client may have left.
         drop(self.reply.send(result));
-    }
-}
-
-impl<M, R: Send, F: FnOnce(&M, Millis) -> R + Send> Read<M> for Job<F, R> {
-    fn answer(self: Box<Self>, state: Result<(&M, Millis), Unavailable>) {
-        let Self { run, reply, .. } = *self;
-        drop(reply.send(state.map(|(machine, now)| run(machine, now))));
     }
 }

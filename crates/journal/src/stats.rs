@@ -37,38 +37,32 @@ impl Default for Stats {
 
 impl Stats {
     pub fn register(&self, registry: &mut Registry, journal: &'static str) {
-        let Self {
-            seq,
-            queued,
-            store_up,
-            clock_skew,
-            commit_seconds,
-            doubtful_commits,
-            replaced_tails,
-            snapshots,
-        } = self.clone();
         let registry = registry.sub_registry_with_prefix(journal);
-        registry.register("seq", "The last entry that this node has seen", seq);
-        registry.register("queued", "Commands waiting for a turn", queued);
-        registry.register("store_up", "1 while the store takes writes", store_up);
+        registry.register("seq", "The last entry that this node has seen", self.seq.clone());
+        registry.register("queued", "Commands waiting for a turn", self.queued.clone());
+        registry.register("store_up", "1 while the store takes writes", self.store_up.clone());
         registry.register_with_unit(
             "clock_skew",
             "How far the time in use is ahead of the store's clock",
             Unit::Seconds,
-            clock_skew,
+            self.clock_skew.clone(),
         );
         registry.register_with_unit(
             "commit",
             "Time to commit a turn",
             Unit::Seconds,
-            commit_seconds,
+            self.commit_seconds.clone(),
         );
-        registry.register("doubtful_commits", "Commits that had to be looked up", doubtful_commits);
+        registry.register(
+            "doubtful_commits",
+            "Commits that had to be looked up",
+            self.doubtful_commits.clone(),
+        );
         registry.register(
             "replaced_tails",
             "Times the store lost answered entries",
-            replaced_tails,
+            self.replaced_tails.clone(),
         );
-        registry.register("snapshots", "Snapshots written", snapshots);
+        registry.register("snapshots", "Snapshots written", self.snapshots.clone());
     }
 }

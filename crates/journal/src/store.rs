@@ -66,7 +66,7 @@ pub trait Turn {
     }
 
     /// Adds these batches and makes the whole turn durable.
-    fn commit(self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError>;
+    fn commit(self: Box<Self>, batches: &[Batch]) -> Result<(), Failure>;
 }
 
 /// Which of a store's two connections to use, so that a long read never holds up a turn.
@@ -119,12 +119,14 @@ pub enum StoreError {
     Newer(String),
 }
 
-#[derive(Debug)]
-pub enum CommitError {
+/// Why a commit, or a whole turn, failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
     /// Nothing was stored.
-    Failed(StoreError),
-    /// The batches may or may not have been stored.
-    Doubtful(StoreError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the change may or may not have been stored: {0}")]
+    OutcomeUnknown(StoreError),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -24,10 +24,10 @@ pub(super) struct Worker<M> {
     driver: Driver<M>,
     shared: Arc<Shared<M>>,
     writes: Vec<Box<dyn Write<M>>>,
-    reads: Vec<Box<dyn Read<M>>>,
+    reads: Vec<Box<Read<M>>>,
     is_down: bool,
     /// The store's failure that was last logged, until it recovers.
-    complaint: Option<Unavailable>,
+    logged_failure: Option<Unavailable>,
     saving: Option<JoinHandle<Option<u64>>>,
     /// Spreads out the snapshots of nodes that started together.
     patience_percent: u64,
@@ -52,7 +52,7 @@ impl<M: Machine> Worker<M> {
             writes: Vec::new(),
             reads: Vec::new(),
             is_down: false,
-            complaint: None,
+            logged_failure: None,
             saving: None,
             patience_percent: rand::random_range(80..=100),
         }
@@ -63,12 +63,12 @@ impl<M: Machine> Worker<M> {
         if let Err(error) = self.load() {
             self.shared.close();
             self.fail(&Failure::Store(error.clone()), true);
-            status.send_replace(Status::Failed(error));
+            status.send_replace(Some(Err(error)));
             return;
         }
         self.driver.keep_head();
         self.shared.stats.store_up.set(1);
-        status.send_replace(Status::Running);
+        status.send_replace(Some(Ok(())));
         while let Some(has_writes) = self.wait_for_work() {
             let is_idle = !has_writes && self.reads.is_empty();
             self.step(has_writes);
@@ -166,7 +166,7 @@ impl<M: Machine> Worker<M> {
             (queue.writes.refusal, queue.reads.refusal) = (None, None);
             self.shared.stats.store_up.set(1);
         }
-        if !self.writes.is_empty() && self.complaint.take().is_some() {
+        if !self.writes.is_empty() && self.logged_failure.take().is_some() {
             tracing::info!(journal = M::JOURNAL, "the store takes writes again");
         }
         self.writes.drain(..).for_each(|job| job.answer(Ok(())));
@@ -178,7 +178,7 @@ impl<M: Machine> Worker<M> {
             self.shared.queue.lock().reads.refusal = None;
         }
         let state = (self.driver.machine(), self.driver.now());
-        self.reads.drain(..).for_each(|job| job.answer(Ok(state)));
+        self.reads.drain(..).for_each(|job| job(Ok(state)));
     }
 
     fn fail(&mut self, failure: &Failure, reads_too: bool) {
@@ -186,7 +186,7 @@ impl<M: Machine> Worker<M> {
             Failure::Store(StoreError::Newer(_)) => Unavailable::Outdated,
             _ => Unavailable::StoreDown,
         };
-        if self.complaint.replace(refusal) != Some(refusal) {
+        if self.logged_failure.replace(refusal) != Some(refusal) {
             tracing::error!(journal = M::JOURNAL, error = %failure, "the store is down");
         }
         self.is_down = true;
@@ -205,7 +205,7 @@ impl<M: Machine> Worker<M> {
         };
         self.writes.drain(..).for_each(|job| job.answer(Err(why)));
         if reads_too {
-            self.reads.drain(..).for_each(|job| job.answer(Err(refusal)));
+            self.reads.drain(..).for_each(|job| job(Err(refusal)));
         }
     }
 
@@ -213,7 +213,7 @@ impl<M: Machine> Worker<M> {
     /// snapshots in proportion to the work done. An idle server has time for one sooner.
     fn consider_snapshot(&mut self, is_idle: bool) {
         let store = self.driver.store().clone();
-        let copy = self.driver.replica_mut();
+        let copy = &mut self.driver.copy;
         if let Some(saved) = self.saving.take_if(|saving| saving.is_finished())
             && let Ok(Some(bytes)) = saved.join()
         {

@@ -11,7 +11,7 @@ use std::{
 use rushline_ledger::Millis;
 
 use super::{
-    Batch, CommitError, FORMAT, Head, Machine, Store, StoreError, replica::Replica, snapshot,
+    Batch, FORMAT, Failure, Head, Machine, Store, StoreError, replica::Replica, snapshot,
     stats::Stats,
 };
 use crate::clock;
@@ -27,7 +27,7 @@ const CURRENT_FOR: Duration = Duration::from_millis(100);
 /// One process's copy of a machine, and its turns on the journal. Every call blocks.
 pub struct Driver<M> {
     store: Arc<dyn Store>,
-    copy: Replica<M>,
+    pub(super) copy: Replica<M>,
     memory: Memory<M>,
     current_at: Option<Instant>,
     /// The last entry known to have been stored. It outlasts any reload, and the head file keeps
@@ -41,22 +41,13 @@ pub struct Driver<M> {
     pub(super) stats: Stats,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum Failure {
-    /// Nothing was stored.
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error("the change may or may not have been stored: {0}")]
-    OutcomeUnknown(StoreError),
-}
-
 /// How the copy in memory stands to the store.
 enum Memory<M> {
     Sound,
     /// It may hold what was never stored, and must be read again.
     Stale,
-    /// Sound, but the last commit failed. If the next does too, this spares another reload.
-    Wary(Box<Replica<M>>),
+    /// Sound, but the last commit failed. If the next does too, this copy spares another reload.
+    WithFallback(Box<Replica<M>>),
 }
 
 impl<M: Machine> Driver<M> {
@@ -99,10 +90,6 @@ impl<M: Machine> Driver<M> {
         self.stats.replaced_tails.get()
     }
 
-    pub(super) fn replica_mut(&mut self) -> &mut Replica<M> {
-        &mut self.copy
-    }
-
     /// Stores a snapshot of the present state, here and now.
     pub fn snapshot(&mut self) -> Result<(), StoreError> {
         self.catch_up()?;
@@ -131,26 +118,25 @@ impl<M: Machine> Driver<M> {
         let mut doubt = None;
         for _ in 0..ATTEMPTS {
             match self.attempt(clock_setter, &mut decide) {
-                Ok(Some(result)) => return Ok(result),
-                Ok(None) => {}
-                Err(Attempt::NotStored(error)) => doubt = Some(error),
-                Err(Attempt::Failed(error)) if doubt.is_none() => return Err(error.into()),
+                Ok(Attempt::Done(result)) => return Ok(result),
+                Ok(Attempt::Diverged) => {}
+                Ok(Attempt::NotStored(error)) => doubt = Some(error),
                 // A commit that failed to sync can still surface if nothing is written over it.
-                Err(Attempt::Failed(error) | Attempt::Unknown(error)) => {
+                Err(Failure::Store(error)) if doubt.is_some() => {
                     return Err(Failure::OutcomeUnknown(error));
                 }
+                Err(failure) => return Err(failure),
             }
         }
         let unsettled = StoreError::Unavailable("its history keeps changing".into());
         Err(doubt.map_or(unsettled.into(), Failure::OutcomeUnknown))
     }
 
-    /// `None` if the store's history was replaced, and nothing was decided.
     fn attempt<R>(
         &mut self,
         clock_setter: Option<&str>,
         decide: impl FnOnce(&mut M, Millis) -> R,
-    ) -> Result<Option<R>, Attempt> {
+    ) -> Result<Attempt<R>, Failure> {
         if self.current_at.is_none_or(|at| at.elapsed() > CURRENT_FOR) {
             self.catch_up()?;
         }
@@ -158,7 +144,7 @@ impl<M: Machine> Driver<M> {
         let (store, asked) = (self.store.clone(), clock::monotonic());
         let (mut turn, page) = store.lock(M::JOURNAL, self.copy.head.seq)?;
         if self.follow(&page, asked)?.is_err() {
-            return Ok(None);
+            return Ok(Attempt::Diverged);
         }
 
         let memory = std::mem::replace(&mut self.memory, Memory::Stale);
@@ -171,7 +157,7 @@ impl<M: Machine> Driver<M> {
                 turn.confirm()?;
             }
             (self.is_confirmed, self.current_at) = (true, Some(Instant::now()));
-            return Ok(Some(result));
+            return Ok(Attempt::Done(result));
         };
 
         if is_old_format {
@@ -182,15 +168,15 @@ impl<M: Machine> Driver<M> {
         self.stats.commit_seconds.observe(started.elapsed().as_secs_f64());
         match committed {
             Ok(()) => self.current_at = Some(Instant::now()),
-            Err(CommitError::Failed(error)) => {
+            Err(Failure::Store(error)) => {
                 self.fall_back(memory);
                 return Err(error.into());
             }
-            Err(CommitError::Doubtful(error)) => {
+            Err(Failure::OutcomeUnknown(error)) => {
                 tracing::warn!(journal = M::JOURNAL, %error, "looking up a doubtful commit");
                 self.stats.doubtful_commits.inc();
-                if !self.was_stored(first).map_err(Attempt::Unknown)? {
-                    return Err(Attempt::NotStored(error));
+                if !self.was_stored(first).map_err(Failure::OutcomeUnknown)? {
+                    return Ok(Attempt::NotStored(error));
                 }
             }
         }
@@ -198,7 +184,7 @@ impl<M: Machine> Driver<M> {
         self.keep_head();
         self.stats.seq.set(self.copy.head.seq as i64);
         self.memory = Memory::Sound;
-        Ok(Some(result))
+        Ok(Attempt::Done(result))
     }
 
     /// Whether the turn that began with `batch` was stored. Only the lock proves that its commit
@@ -226,25 +212,20 @@ impl<M: Machine> Driver<M> {
 
     /// Undoes a turn that was not stored, and stays ready to undo the next.
     fn fall_back(&mut self, before: Memory<M>) {
-        if let Memory::Wary(sound) = before {
+        if let Memory::WithFallback(sound) = before {
             (self.copy, self.memory) = (*sound, Memory::Sound);
         }
         if self.catch_up().is_ok() {
-            self.memory = Memory::Wary(Box::new(self.copy.clone()));
+            self.memory = Memory::WithFallback(Box::new(self.copy.clone()));
         }
     }
 }
 
-/// How one try at a turn went wrong.
-enum Attempt {
-    Failed(StoreError),
+/// How one try at a turn ended.
+enum Attempt<R> {
+    Done(R),
+    /// The store's history was replaced, and nothing was decided.
+    Diverged,
     /// The commit was doubtful, and is not in the journal.
     NotStored(StoreError),
-    Unknown(StoreError),
-}
-
-impl From<StoreError> for Attempt {
-    fn from(error: StoreError) -> Self {
-        Self::Failed(error)
-    }
 }

@@ -31,7 +31,7 @@ pub(super) struct Link {
     url: Arc<PostgresUrl>,
     session: Option<Session>,
     /// The host that answered last, which is tried first.
-    favourite: usize,
+    last_host: usize,
     /// Runs on the caller's thread, which saves two wake-ups a round trip. `None` once dropped.
     runtime: Option<Runtime>,
     /// While a turn is open, when its holder last used it.
@@ -41,7 +41,7 @@ pub(super) struct Link {
 struct Session {
     client: Client,
     /// Does the client's reading and writing. `None` once it has ended.
-    wire: Option<BoxFuture<'static, Result<(), Error>>>,
+    io: Option<BoxFuture<'static, Result<(), Error>>>,
     /// Whether a commit's wait for a standby was cancelled. The commit still reports success.
     is_unreplicated: Arc<AtomicBool>,
 }
@@ -59,7 +59,7 @@ pub(super) enum Fault {
 impl Link {
     pub fn new(url: Arc<PostgresUrl>) -> std::io::Result<Self> {
         let runtime = Some(tokio::runtime::Builder::new_current_thread().enable_all().build()?);
-        Ok(Self { url, session: None, favourite: 0, runtime, turn_used_at: None })
+        Ok(Self { url, session: None, last_host: 0, runtime, turn_used_at: None })
     }
 
     /// Starts something new, connecting if need be. `work` must be safe to run twice, since a
@@ -69,17 +69,17 @@ impl Link {
         work: impl AsyncFn(&Client) -> Result<T, Error>,
     ) -> Result<T, Fault> {
         if self.session.is_some() {
-            match self.carry_on(&work) {
+            match self.run(&work) {
                 Err(Fault::Lost(_)) => {}
                 done => return done,
             }
         }
         self.connect()?;
-        self.carry_on(work)
+        self.run(work)
     }
 
     /// Runs `work` on the present connection and no other.
-    pub fn carry_on<T>(
+    pub fn run<T>(
         &mut self,
         work: impl AsyncFnOnce(&Client) -> Result<T, Error>,
     ) -> Result<T, Fault> {
@@ -109,8 +109,7 @@ impl Link {
     }
 
     fn exchange<T>(&mut self, work: impl AsyncFnOnce(&Client) -> T) -> Result<T, Fault> {
-        let (Some(runtime), Some(Session { client, wire, .. })) =
-            (&self.runtime, &mut self.session)
+        let (Some(runtime), Some(Session { client, io, .. })) = (&self.runtime, &mut self.session)
         else {
             return Err(Fault::Lost("the connection was lost".into()));
         };
@@ -119,10 +118,10 @@ impl Link {
         let both = poll_fn(|context| {
             let done = work.as_mut().poll(context);
             if done.is_pending()
-                && wire.as_mut().is_some_and(|wire| wire.as_mut().poll(context).is_ready())
+                && io.as_mut().is_some_and(|io| io.as_mut().poll(context).is_ready())
             {
                 // This fails whatever still waits for an answer.
-                *wire = None;
+                *io = None;
                 context.waker().wake_by_ref();
                 return Poll::Pending;
             }
@@ -135,16 +134,16 @@ impl Link {
     fn connect(&mut self) -> Result<(), Fault> {
         let tls = self.url.tls.connector().map_err(|error| Fault::Away(format!("{error:#}")))?;
         let (hosts, mut reasons) = (&self.url.hosts, Vec::new());
-        for (index, host) in hosts.iter().enumerate().cycle().skip(self.favourite).take(hosts.len())
+        for (index, host) in hosts.iter().enumerate().cycle().skip(self.last_host).take(hosts.len())
         {
             // The library's own limit does not cover a server that accepts and then says nothing.
             let limit = host.config.get_connect_timeout().copied().unwrap_or(TIME_LIMIT);
             let attempt = async { timeout(limit, host.config.connect(tls.clone())).await };
             let Some(runtime) = &self.runtime else { break };
             let reason = match runtime.block_on(attempt) {
-                Ok(Ok((client, wire))) => {
-                    self.session = Some(Session::new(client, wire));
-                    self.favourite = index;
+                Ok(Ok((client, io))) => {
+                    self.session = Some(Session::new(client, io));
+                    self.last_host = index;
                     return Ok(());
                 }
                 Ok(Err(error)) => describe(&error),
@@ -164,7 +163,7 @@ impl Session {
     {
         let is_unreplicated = Arc::new(AtomicBool::new(false));
         let flag = is_unreplicated.clone();
-        let wire = poll_fn(move |context| {
+        let io = poll_fn(move |context| {
             while let Some(message) = ready!(connection.poll_message(context)?) {
                 // The warning has no code of its own, and its words depend on the locale.
                 if let AsyncMessage::Notice(notice) = message
@@ -176,16 +175,16 @@ impl Session {
             }
             Poll::Ready(Ok(()))
         });
-        Self { client, wire: Some(wire.boxed()), is_unreplicated }
+        Self { client, io: Some(io.boxed()), is_unreplicated }
     }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
         // Closes cleanly if that takes no waiting, which keeps the server's log quiet.
-        if let Some(Session { client, wire: Some(wire), .. }) = self.session.take() {
+        if let Some(Session { client, io: Some(io), .. }) = self.session.take() {
             drop(client);
-            wire.now_or_never();
+            io.now_or_never();
         }
         // A plain drop would panic inside another runtime.
         if let Some(runtime) = self.runtime.take() {

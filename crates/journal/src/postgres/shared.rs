@@ -61,7 +61,7 @@ fn heartbeat(link: &Weak<Mutex<Link>>) {
                 .is_some_and(|at| (HEARTBEAT..LONGEST_SILENCE).contains(&at.elapsed()))
         {
             // A failure ends the turn, which its holder finds out when it commits.
-            drop(link.carry_on(async |db| db.batch_execute("SELECT").await));
+            drop(link.run(async |db| db.batch_execute("SELECT").await));
         }
     }
 }

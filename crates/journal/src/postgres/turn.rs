@@ -13,9 +13,7 @@ use super::{
     shared::Held,
     sql::{self, BEGIN, BEGIN_READ, LockKey},
 };
-use crate::{
-    Batch, CommitError, FORMAT, Page, StoreError, Turn, batch::CHUNK_BYTES, store::signed,
-};
+use crate::{Batch, FORMAT, Failure, Page, StoreError, Turn, batch::CHUNK_BYTES, store::signed};
 
 /// How long to go on asking for a lock whose holder is alive.
 const LOCK_PATIENCE: Duration = Duration::from_secs(4);
@@ -85,7 +83,7 @@ SELECT $1, unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7
         if link.turn_used_at.is_none() {
             return Err(Fault::Lost("the lock was lost during the turn".into()));
         }
-        link.carry_on(work)?;
+        link.run(work)?;
         link.turn_used_at = Some(Instant::now());
         Ok(())
     }
@@ -153,7 +151,7 @@ impl Turn for PostgresTurn<'_> {
         Ok(confirmed?)
     }
 
-    fn commit(self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError> {
+    fn commit(self: Box<Self>, batches: &[Batch]) -> Result<(), Failure> {
         let committed = self.send_most(batches).and_then(|last| {
             self.send(async |db| {
                 // After a failed insert, COMMIT rolls back and reports no error.
@@ -164,8 +162,8 @@ impl Turn for PostgresTurn<'_> {
         });
         self.held.link().turn_used_at = None;
         committed.map_err(|fault| match fault {
-            Fault::Refused(_) => CommitError::Failed(fault.into()),
-            Fault::Lost(_) | Fault::Away(_) => CommitError::Doubtful(fault.into()),
+            Fault::Refused(_) => Failure::Store(fault.into()),
+            Fault::Lost(_) | Fault::Away(_) => Failure::OutcomeUnknown(fault.into()),
         })
     }
 }
@@ -181,7 +179,7 @@ impl Drop for PostgresTurn<'_> {
 
 fn evict_if_frozen(link: &mut Link, LockKey(key): LockKey, journal: &str) {
     let key: [sql::Parameter; 2] = [(&key[0], Type::OID), (&key[1], Type::OID)];
-    match link.carry_on(async |db| sql::alone(db, BEGIN_READ, EVICT, &key).await) {
+    match link.run(async |db| sql::alone(db, BEGIN_READ, EVICT, &key).await) {
         Ok(rows) => {
             for pid in rows.iter().filter_map(|row| row.try_get::<_, i32>(0).ok()) {
                 tracing::warn!(journal, pid, "took the lock from a frozen process");

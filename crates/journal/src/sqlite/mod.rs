@@ -12,7 +12,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ffi, params};
 
 use self::lock::Writing;
 use super::{
-    Anchor, Batch, CommitError, Head, HeadFile, Page, Purpose, Store, StoreError, Turn,
+    Anchor, Batch, Failure, Head, HeadFile, Page, Purpose, Store, StoreError, Turn,
     store::{check_format, signed, snapshot_id},
 };
 use crate::clock::{self, Steady};
@@ -150,15 +150,13 @@ impl Turn for SqliteTurn<'_> {
         Ok(self.writing.0.pragma_update(None, "user_version", format)?)
     }
 
-    fn commit(mut self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError> {
-        self.append(batches).map_err(CommitError::Failed)?;
+    fn commit(mut self: Box<Self>, batches: &[Batch]) -> Result<(), Failure> {
+        self.append(batches)?;
         self.writing.commit().map_err(|error| {
             // A failed write leaves no commit record. After a failed sync, one may be on the disk.
             match error.sqlite_error().map(|error| error.extended_code.get()) {
-                Some(ffi::SQLITE_FULL | ffi::SQLITE_IOERR_WRITE) => {
-                    CommitError::Failed(error.into())
-                }
-                _ => CommitError::Doubtful(error.into()),
+                Some(ffi::SQLITE_FULL | ffi::SQLITE_IOERR_WRITE) => Failure::Store(error.into()),
+                _ => Failure::OutcomeUnknown(error.into()),
             }
         })
     }

@@ -10,9 +10,9 @@ use serde::Deserialize;
 pub struct Mail {
     pub url: Secret,
     pub from: String,
-    /// Of notices. A sign-in link is mailed in the language of the browser that asked for it.
+    /// The language of notices. A sign-in link is mailed in the language of the browser that asked for it.
     pub language: Option<String>,
-    #[serde(default = "usual_timeout")]
+    #[serde(default = "default_timeout")]
     pub timeout: Span,
 }
 
@@ -24,11 +24,11 @@ pub struct Webhook {
     pub secret: Secret,
     /// Keeps its undelivered notices through a change of `url`.
     pub name: Option<String>,
-    #[serde(default = "usual_timeout")]
+    #[serde(default = "default_timeout")]
     pub timeout: Span,
 }
 
-/// Text that is never shown. It is judged only after loading, because a loader's error shows the line.
+/// Text that is never shown. It is validated after loading, as a parse error would quote its line.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 pub struct Secret(String);
 
@@ -44,6 +44,6 @@ impl fmt::Debug for Secret {
     }
 }
 
-fn usual_timeout() -> Span {
+fn default_timeout() -> Span {
     Span::seconds(30)
 }

@@ -1,7 +1,5 @@
 //! Path patterns, and the ways in which an origin might read a path.
 
-use std::str::FromStr;
-
 use percent_encoding::percent_decode;
 
 /// An exact path, a prefix such as `/checkout/*`, or a suffix such as `*.css`.
@@ -51,10 +49,10 @@ impl Pattern {
     }
 }
 
-impl FromStr for Pattern {
-    type Err = String;
+impl TryFrom<String> for Pattern {
+    type Error = String;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, String> {
         let (kind, literal): (fn(Vec<u8>) -> Self, _) = if text == "*" {
             return Ok(Self::ANY);
         } else if let Some(suffix) = text.strip_prefix('*') {
@@ -75,14 +73,6 @@ impl FromStr for Pattern {
             ));
         }
         Ok(kind(percent_decode(literal.as_bytes()).collect()))
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }
 
@@ -148,7 +138,7 @@ mod tests {
     use super::*;
 
     fn pattern(text: &str) -> Pattern {
-        text.parse().unwrap()
+        text.to_owned().try_into().unwrap()
     }
 
     #[test]
@@ -172,7 +162,7 @@ mod tests {
     #[test]
     fn what_cannot_match_is_refused() {
         for text in ["", "apply", "/a/*/b", "/a?x=1", "*.do*", "//a"] {
-            assert!(text.parse::<Pattern>().is_err(), "{text}");
+            assert!(Pattern::try_from(text.to_owned()).is_err(), "{text}");
         }
     }
 

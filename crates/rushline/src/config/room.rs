@@ -15,7 +15,7 @@ use rushline_gate::room::{Look, Rules};
 use rushline_ledger::Span;
 use serde::Deserialize;
 
-const USUAL: Rules = Rules::new(0);
+const DEFAULTS: Rules = Rules::new(0);
 /// The line is shuffled in one turn, and PostgreSQL takes the lock from a node that seems stuck.
 const MOST_PLACES: u32 = 3_000_000;
 const LONGEST_MESSAGE: usize = 1000;
@@ -26,12 +26,9 @@ const LARGEST_FILE: u64 = 1 << 20;
 pub struct Room {
     pub capacity: u32,
     pub opens: Option<Opening>,
-    #[serde(default = "usual_idle")]
-    pub idle: Span,
-    #[serde(default = "usual_longest")]
-    pub longest: Span,
-    #[serde(default = "usual_turn")]
-    pub turn: Span,
+    pub idle: Option<Span>,
+    pub longest: Option<Span>,
+    pub turn: Option<Span>,
     pub places: Option<u32>,
     #[serde(default)]
     pub name: String,
@@ -41,19 +38,7 @@ pub struct Room {
     pub template: Option<PathBuf>,
 }
 
-fn usual_idle() -> Span {
-    Span(USUAL.idle)
-}
-
-fn usual_longest() -> Span {
-    Span(USUAL.longest)
-}
-
-fn usual_turn() -> Span {
-    Span(USUAL.turn)
-}
-
-/// A time that says where it is, in quotes or as TOML's own.
+/// A time with its zone or offset, written as a string or as a TOML date-time.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub struct Opening(pub Timestamp);
@@ -86,17 +71,20 @@ impl Room {
 
     pub fn rules(&self) -> anyhow::Result<Rules> {
         for (key, length) in [("idle", self.idle), ("longest", self.longest), ("turn", self.turn)] {
-            ensure!(!length.0.is_zero(), "with a `room.{key}` of 0, nobody could stay inside");
+            ensure!(
+                length != Some(Span::seconds(0)),
+                "with a `room.{key}` of 0, nobody could stay inside"
+            );
         }
-        let places = self.places.unwrap_or(USUAL.places);
+        let places = self.places.unwrap_or(DEFAULTS.places);
         ensure!((1..=MOST_PLACES).contains(&places), "`room.places` is 1 to {MOST_PLACES}");
         let since_1970 = |opens: Opening| Duration::try_from(opens.0.as_duration()).ok();
         Ok(Rules {
             capacity: self.capacity,
             opens: self.opens.and_then(since_1970).map(|since| std::time::UNIX_EPOCH + since),
-            idle: self.idle.0,
-            longest: self.longest.0,
-            turn: self.turn.0,
+            idle: self.idle.map_or(DEFAULTS.idle, |span| span.0),
+            longest: self.longest.map_or(DEFAULTS.longest, |span| span.0),
+            turn: self.turn.map_or(DEFAULTS.turn, |span| span.0),
             places,
         })
     }
@@ -119,7 +107,7 @@ impl Room {
     }
 }
 
-/// A blank message is none.
+/// Trims a message and checks its length. A blank one gives `None`.
 pub fn vetted_message(message: &str) -> anyhow::Result<Option<String>> {
     let (message, most) = (message.trim(), LONGEST_MESSAGE);
     ensure!(message.chars().count() <= most, "a message is at most {most} characters long");

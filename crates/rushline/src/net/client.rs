@@ -2,6 +2,7 @@
 
 use std::{io, net::IpAddr, time::Duration};
 
+use anyhow::ensure;
 use http::{Request, Response};
 use reqwest::redirect::Policy;
 use url::Url;
@@ -22,8 +23,12 @@ pub struct Client {
 impl Client {
     /// A client for the service at `url`, and for any other server that the service names.
     pub fn new(url: &Url) -> anyhow::Result<Self> {
+        ensure!(
+            matches!(url.scheme(), "http" | "https") && !url.authority().contains('@'),
+            "`url` starts with https:// or http://, and has no password"
+        );
         let roots = tls::roots(None)?;
-        anyhow::ensure!(
+        ensure!(
             url.scheme() != "https" || !roots.is_empty(),
             "no certificate to check {} against: install the system's, or set SSL_CERT_FILE",
             url.host_str().unwrap_or_default()

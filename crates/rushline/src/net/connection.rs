@@ -1,12 +1,13 @@
 //! HTTP on one connection, from its first byte to its end.
 
-use std::{
-    convert::Infallible, future::poll_fn, net::IpAddr, pin::Pin, sync::Arc, task::Poll,
-    time::Duration,
-};
+use std::{convert::Infallible, net::IpAddr, pin::Pin, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use http::{HeaderValue, Request, Response, Version, header};
+use http::{
+    HeaderValue, Method, Request, Response, Version,
+    header::{CONNECTION, CONTENT_TYPE},
+};
+use http_body::Body;
 use hyper::{
     body::Incoming,
     server::conn::{http1, http2},
@@ -31,8 +32,10 @@ use crate::config;
 pub const LARGEST_HEAD: usize = 64 * 1024;
 /// Closing an idle connection at once could cut off a request that is already on its way.
 const CLOSING_GRACE: Duration = Duration::from_millis(300);
+const EVENT_STREAM: &[u8] = b"text/event-stream";
 
-type Stream = Watched<Either<TcpStream, Box<TlsStream<TcpStream>>>>;
+type Io = Either<TcpStream, Box<TlsStream<TcpStream>>>;
+type Stream = Watched<Io>;
 
 /// What the connections of one listener share.
 pub struct Connections<F> {
@@ -41,7 +44,8 @@ pub struct Connections<F> {
     http1: http1::Builder,
     http2: http2::Builder<TokioExecutor>,
     timeouts: config::Server,
-    draining: CancellationToken,
+    /// In an `Arc`, since cloning the token itself takes a lock.
+    draining: Arc<CancellationToken>,
 }
 
 impl<F: Handler> Connections<F> {
@@ -56,7 +60,7 @@ impl<F: Handler> Connections<F> {
         // The watchdog times heads, which spares a timer for each request.
         http1.header_read_timeout(None).max_buf_size(LARGEST_HEAD);
         http2.max_header_list_size(LARGEST_HEAD as u32);
-        Self { handler, tls, http1, http2, timeouts, draining }
+        Self { handler, tls, http1, http2, timeouts, draining: Arc::new(draining) }
     }
 
     /// A crowd that waits holds many idle connections. The large futures are boxed, and hyper's
@@ -67,7 +71,7 @@ impl<F: Handler> Connections<F> {
         self.await_bytes(&socket, &activity, header_timeout.0).await?;
         let (stream, is_http2) =
             Box::pin(timeout(header_timeout.0, self.handshake(socket))).await.ok()??;
-        let mut stream = Watched::new(stream, activity.clone());
+        let mut stream = Watched { io: stream, activity: activity.clone() };
         let peer = Arc::new(Peer::new(from, self.tls.is_some()));
         if is_http2 {
             activity.begin_http2();
@@ -76,7 +80,7 @@ impl<F: Handler> Connections<F> {
         loop {
             stream = Box::pin(self.serve_http1(stream, &activity, &peer)).await?;
             tracing::trace!("an idle connection gave back its buffers");
-            let socket = match stream.get_ref() {
+            let socket = match &stream.io {
                 Either::Left(socket) => socket,
                 Either::Right(tls) => tls.get_ref().0,
             };
@@ -98,10 +102,7 @@ impl<F: Handler> Connections<F> {
     }
 
     /// Gives the stream to read requests from, and whether they come in HTTP/2.
-    async fn handshake(
-        &self,
-        socket: TcpStream,
-    ) -> Option<(Either<TcpStream, Box<TlsStream<TcpStream>>>, bool)> {
+    async fn handshake(&self, socket: TcpStream) -> Option<(Io, bool)> {
         let Some(certificate) = &self.tls else {
             let mut first = [0; 4];
             socket.peek(&mut first).await.ok()?;
@@ -163,21 +164,17 @@ impl<F: Handler> Connections<F> {
     ) -> Option<Verdict> {
         let (watched, timeouts, draining) =
             (activity.clone(), self.timeouts, self.draining.clone());
-        let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
-        // In a task of its own, so that neither it nor its timers are polled for every request.
-        let _watching = AbortOnDropHandle::new(tokio::spawn(async move {
-            watched.give_verdict(tokio::select! {
+        // In a task of its own, so that its timers are not polled for every request.
+        let watching = AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::select! {
                 verdict = watched.watch(timeouts, may_idle) => verdict,
                 () = closing_grace(&watched, &draining) => Verdict::Draining,
-            });
-            waker.wake();
+            }
         }));
         tokio::select! {
             biased;
             _ = connection => None,
-            verdict = poll_fn(|_| activity.take_verdict().map_or(Poll::Pending, Poll::Ready)) => {
-                (verdict != Verdict::Stalled).then_some(verdict)
-            }
+            verdict = watching => verdict.ok().filter(|&verdict| verdict != Verdict::Stalled),
         }
     }
 
@@ -197,15 +194,23 @@ impl<F: Handler> Connections<F> {
     {
         let in_progress = activity.begin_request();
         let can_close = request.version() < Version::HTTP_2;
+        // An event stream never finishes, so a drain breaks it off and its client connects again.
+        // One that answers a write does finish, and cannot be asked for again.
+        let draining = (request.method() == Method::GET).then(|| self.draining.clone());
         self.handler.answer(request, peer).map(move |mut response| {
             if can_close && in_progress.is_last() {
-                response
-                    .headers_mut()
-                    .insert(header::CONNECTION, HeaderValue::from_static("close"));
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
-            Ok(response.map(|body| in_progress.until_end_of(body)))
+            let draining = draining.filter(|_| is_event_stream(&response));
+            Ok(response.map(|body| in_progress.until_end_of(body, draining.as_deref())))
         })
     }
+}
+
+fn is_event_stream(response: &Response<impl Body>) -> bool {
+    let media_type = || response.headers().get(CONTENT_TYPE)?.as_bytes().get(..EVENT_STREAM.len());
+    response.body().size_hint().exact().is_none()
+        && media_type().is_some_and(|it| it.eq_ignore_ascii_case(EVENT_STREAM))
 }
 
 /// Ends a moment after the server has begun to stop.

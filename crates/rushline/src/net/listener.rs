@@ -9,9 +9,7 @@ use tokio::{
     sync::Semaphore,
 };
 
-use super::{
-    Tasks, connection::Connections, handler::Handler, streams::EndingStreams, tls::Certificate,
-};
+use super::{Tasks, connection::Connections, handler::Handler, tls::Certificate};
 use crate::config;
 
 /// The kernel lowers this to its own limit.
@@ -52,7 +50,6 @@ impl Listener {
     }
 
     pub fn serve(self, handler: impl Handler, most: u64, timeouts: config::Server, tasks: &Tasks) {
-        let handler = EndingStreams { handler, draining: Arc::new(tasks.draining.clone()) };
         let connections =
             Arc::new(Connections::new(handler, self.tls.clone(), timeouts, tasks.draining.clone()));
         let places = Arc::new(Semaphore::new(most.clamp(1, u32::MAX.into()) as usize));

@@ -10,7 +10,6 @@ mod listener;
 pub mod origin;
 mod peer;
 mod remote;
-mod streams;
 mod tasks;
 mod tls;
 mod unread;

@@ -9,9 +9,12 @@ use std::{
 };
 
 use bytes::Buf;
+use futures_util::FutureExt;
 use http_body::{Body, Frame, SizeHint};
 use parking_lot::Mutex;
+use rushline_gate::BoxError;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
 use crate::config;
 
@@ -40,7 +43,6 @@ struct State {
     closing: bool,
     /// Set while hyper ends its work on a connection that is to stay open.
     keeps_open: bool,
-    verdict: Option<Verdict>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +59,7 @@ impl State {
         self.requests > 0 && self.in_progress == 0 && !self.head_begun && !self.write_blocked
     }
 
-    /// The part whose change shows progress. New requests are none while answers go unread.
+    /// The fields whose change counts as progress. While answers go unread, only writes count.
     fn progress(self) -> Self {
         match self.unsent {
             0 => self,
@@ -73,8 +75,8 @@ pub(super) struct InProgress {
 }
 
 pub(super) struct Watched<S> {
-    stream: S,
-    activity: Activity,
+    pub io: S,
+    pub activity: Activity,
 }
 
 /// A response's body, which keeps its request in progress until it is sent or dropped.
@@ -82,6 +84,7 @@ pub(super) struct Answering<B> {
     body: B,
     request: InProgress,
     is_http2: bool,
+    draining: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
 }
 
 /// A piece of a response. In HTTP/2 it tells its connection's activity when it is being sent.
@@ -104,14 +107,6 @@ impl Activity {
 
     pub fn begin_closing(&self) {
         self.0.lock().closing = true;
-    }
-
-    pub fn give_verdict(&self, verdict: Verdict) {
-        self.0.lock().verdict = Some(verdict);
-    }
-
-    pub fn take_verdict(&self) -> Option<Verdict> {
-        self.0.lock().verdict.take()
     }
 
     pub fn is_idle(&self) -> bool {
@@ -165,13 +160,19 @@ impl InProgress {
         self.activity.0.lock().closing
     }
 
-    pub fn until_end_of<B>(mut self, body: B) -> Answering<B> {
+    /// With `draining`, the body is broken off once that is cancelled.
+    pub fn until_end_of<B>(
+        mut self,
+        body: B,
+        draining: Option<&CancellationToken>,
+    ) -> Answering<B> {
         let mut state = self.activity.0.lock();
         state.answering += 1;
         let is_http2 = state.is_http2;
         drop(state);
         self.is_answering = true;
-        Answering { body, request: self, is_http2 }
+        let draining = draining.map(|token| Box::pin(token.clone().cancelled_owned()));
+        Answering { body, request: self, is_http2, draining }
     }
 }
 
@@ -184,18 +185,25 @@ impl Drop for InProgress {
     }
 }
 
-impl<B: Body + Unpin> Body for Answering<B> {
+impl<B: Body<Error: Into<BoxError>> + Unpin> Body for Answering<B> {
     type Data = Piece<B::Data>;
-    type Error = B::Error;
+    type Error = BoxError;
 
     fn poll_frame(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Self::Data>, B::Error>>> {
-        let Self { body, request, is_http2 } = &mut *self;
+    ) -> Poll<Option<Result<Frame<Self::Data>, BoxError>>> {
+        let Self { body, request, is_http2, draining } = &mut *self;
+        if draining.as_mut().is_some_and(|draining| draining.poll_unpin(context).is_ready()) {
+            // An error, so that the stream does not look complete.
+            return Poll::Ready(Some(Err("the server is stopping".into())));
+        }
         let activity = is_http2.then_some(&request.activity);
-        let watch = |data| Piece::new(data, activity.cloned());
-        Pin::new(body).poll_frame(context).map_ok(|frame| frame.map_data(watch))
+        let watch = |data| {
+            activity.inspect(|activity| activity.0.lock().unsent += 1);
+            Piece { data, activity: activity.cloned() }
+        };
+        Pin::new(body).poll_frame(context).map_ok(|frame| frame.map_data(watch)).map_err(Into::into)
     }
 
     fn is_end_stream(&self) -> bool {
@@ -204,13 +212,6 @@ impl<B: Body + Unpin> Body for Answering<B> {
 
     fn size_hint(&self) -> SizeHint {
         self.body.size_hint()
-    }
-}
-
-impl<D> Piece<D> {
-    fn new(data: D, activity: Option<Activity>) -> Self {
-        activity.as_ref().inspect(|activity| activity.0.lock().unsent += 1);
-        Self { data, activity }
     }
 }
 
@@ -235,23 +236,13 @@ impl<D> Drop for Piece<D> {
     }
 }
 
-impl<S> Watched<S> {
-    pub fn new(stream: S, activity: Activity) -> Self {
-        Self { stream, activity }
-    }
-
-    pub fn get_ref(&self) -> &S {
-        &self.stream
-    }
-}
-
 impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let poll = Pin::new(&mut self.stream).poll_read(context, buffer);
+        let poll = Pin::new(&mut self.io).poll_read(context, buffer);
         if poll.is_ready() {
             let mut state = self.activity.0.lock();
             state.head_begun = !state.is_http2;
@@ -266,7 +257,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
         context: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let poll = Pin::new(&mut self.stream).poll_write(context, bytes);
+        let poll = Pin::new(&mut self.io).poll_write(context, bytes);
         self.activity.wrote(poll)
     }
 
@@ -281,16 +272,16 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
             io::Write::write_vectored(&mut &mut *joined, slices).map(drop)?;
             return self.poll_write(context, joined);
         }
-        let poll = Pin::new(&mut self.stream).poll_write_vectored(context, slices);
+        let poll = Pin::new(&mut self.io).poll_write_vectored(context, slices);
         self.activity.wrote(poll)
     }
 
     fn is_write_vectored(&self) -> bool {
-        self.stream.is_write_vectored()
+        self.io.is_write_vectored()
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let poll = Pin::new(&mut self.stream).poll_flush(context);
+        let poll = Pin::new(&mut self.io).poll_flush(context);
         self.activity.0.lock().write_blocked = poll.is_pending();
         poll
     }
@@ -299,6 +290,6 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
         if self.activity.0.lock().keeps_open {
             return Poll::Ready(Ok(()));
         }
-        Pin::new(&mut self.stream).poll_shutdown(context)
+        Pin::new(&mut self.io).poll_shutdown(context)
     }
 }

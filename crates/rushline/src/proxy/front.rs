@@ -54,7 +54,7 @@ impl Handler for Arc<Front> {
         &self,
         request: Request<Incoming>,
         peer: &Arc<Peer>,
-    ) -> impl Future<Output = Response<Body>> + Send + use<> {
+    ) -> impl Future<Output = Response<Body>> + Send + 'static + use<> {
         let routing = self.routing.load();
         let (mut head, body) = request.into_parts();
         let id = request_id::of(&head.headers);

@@ -36,24 +36,20 @@ const METRICS: [(&str, MetricType, &str, Reading); 13] = [
 
 impl Proxy {
     pub fn register_metrics(&self, registry: &mut Registry) {
-        registry
-            .sub_registry_with_prefix("gate")
-            .register_collector(Box::new(Routes(self.clone())));
+        registry.sub_registry_with_prefix("gate").register_collector(Box::new(self.clone()));
+    }
+}
+
+impl fmt::Debug for Proxy {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Proxy")
     }
 }
 
 /// Reads the routes at each scrape, since a reload can change which there are.
-struct Routes(Proxy);
-
-impl fmt::Debug for Routes {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("Routes")
-    }
-}
-
-impl Collector for Routes {
+impl Collector for Proxy {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let routes = self.0.report();
+        let routes = self.report();
         if routes.is_empty() {
             return Ok(());
         }

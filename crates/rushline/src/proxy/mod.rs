@@ -5,13 +5,13 @@ mod front;
 mod limit;
 mod metrics;
 mod minimum_rate;
+mod near_misses;
 mod plan;
 mod report;
 mod request_id;
 mod review;
 mod route;
 mod select;
-mod stamps;
 
 use std::{net::SocketAddr, sync::Arc};
 

@@ -6,9 +6,9 @@ use rushline_gate::{Breaker, Bulkhead, Gate, Pool, Repeats};
 
 use super::{
     limit::slots,
+    near_misses::NearMissLog,
     plan::{RoutePlan, SitePlan},
     select::Selector,
-    stamps::StampLog,
 };
 use crate::config::{self, gate::Mode};
 
@@ -37,8 +37,8 @@ pub struct Shared {
 
 impl Default for Shared {
     fn default() -> Self {
-        let stamps = StampLog::default();
-        let repeats = Repeats::new().on_near_miss(move |header| stamps.report(header));
+        let near_misses = NearMissLog::default();
+        let repeats = Repeats::new().on_near_miss(move |header| near_misses.report(header));
         Self { pool: Pool::new(usize::MAX), repeats }
     }
 }

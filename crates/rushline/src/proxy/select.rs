@@ -97,7 +97,8 @@ mod tests {
 
     fn selector(path: &str) -> Selector {
         let exempts = ["/static/*", "*.css"].contains(&path);
-        Selector { path: path.parse().unwrap(), host: None, methods: Vec::new(), exempts }
+        let path = path.to_owned().try_into().unwrap();
+        Selector { path, host: None, methods: Vec::new(), exempts }
     }
 
     fn route_of(path: &str) -> Option<&'static str> {

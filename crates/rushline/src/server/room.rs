@@ -13,7 +13,7 @@ use rushline_gate::{
     room::{Arrival, Joining, Room},
 };
 use rushline_ledger::{Ledger, Millis};
-use tower::ServiceExt;
+use tower::{Layer, Service, ServiceExt};
 
 use crate::{
     service::{Opening, ServiceError, room::ActiveRoom},
@@ -39,8 +39,9 @@ pub async fn before_own_routes(State(app): State<App>, request: Request, next: N
     }
     let routes =
         next.map_request(|request: http::Request<Body>| request.map(axum::body::Body::new));
-    let request = Request::from_parts(head, Body::new(body));
-    let Ok(response) = active.before_own_routes(arrival, request, routes).await;
+    let mut request = Request::from_parts(head, Body::new(body));
+    let room = active.room_for_own_routes(arrival, &mut request);
+    let Ok(response) = room.layer(routes).call(request).await;
     response.map(axum::body::Body::new)
 }
 

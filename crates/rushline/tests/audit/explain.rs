@@ -1,6 +1,6 @@
 //! `explain` settles an appeal.
 
-use rushline::service::history::{self, Question, Reader};
+use rushline::service::history::{self, Question, Reader, recent::Histories};
 use rushline_ledger::*;
 
 use crate::{
@@ -137,8 +137,10 @@ fn an_id_is_matched_whole_whatever_it_holds() {
     let people = ["s1", "s10", "X", r#"a"b\.*"#, "김"];
     people.iter().for_each(|person| _ = script.apply(person, "X"));
     let site = script.site();
+    let (runtime, histories) = (tokio::runtime::Runtime::new().unwrap(), Histories::default());
     for (seq, person) in (2..).zip(people) {
-        let found = history::decisions(&*site.store(), person).unwrap();
+        let history = histories.of(site.store(), person.into(), 0, usize::MAX);
+        let found = runtime.block_on(history).unwrap().entries;
         assert_eq!(found.iter().map(|entry| entry.seq).collect::<Vec<_>>(), [seq]);
     }
     assert!(site.fails(&["explain", "s"]).contains("no request from s"));

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use parking_lot::{Mutex, MutexGuard};
-use rushline_journal::{Anchor, Batch, CommitError, Page, Purpose, Store, StoreError, Turn};
+use rushline_journal::{Anchor, Batch, Failure, Page, Purpose, Store, StoreError, Turn};
 use rushline_ledger::{Millis, Seq};
 
 #[derive(Default)]
@@ -104,8 +104,8 @@ impl Turn for Locked<'_> {
         Ok(())
     }
 
-    fn commit(mut self: Box<Self>, batches: &[Batch]) -> Result<(), CommitError> {
-        self.append(batches).map_err(CommitError::Failed)?;
+    fn commit(mut self: Box<Self>, batches: &[Batch]) -> Result<(), Failure> {
+        self.append(batches).map_err(Failure::Store)?;
         let Self(mut contents, turn) = *self;
         let mishap = contents.mishaps.pop_front();
         if matches!(mishap, None | Some(Mishap::DoubtfulAndStored)) {
@@ -114,8 +114,8 @@ impl Turn for Locked<'_> {
         contents.is_away = matches!(mishap, Some(Mishap::GoesAway));
         match mishap {
             None => Ok(()),
-            Some(Mishap::Fails | Mishap::GoesAway) => Err(CommitError::Failed(away())),
-            Some(_) => Err(CommitError::Doubtful(away())),
+            Some(Mishap::Fails | Mishap::GoesAway) => Err(Failure::Store(away())),
+            Some(_) => Err(Failure::OutcomeUnknown(away())),
         }
     }
 }

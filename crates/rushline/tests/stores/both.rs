@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rushline_journal::{
-    Batch, CommitError, Driver, Head, IfAbsent, Journal, Machine, Purpose, Scan, StoreError,
+    Batch, Driver, Failure, Head, IfAbsent, Journal, Machine, Purpose, Scan, StoreError,
 };
 use rushline_ledger::{Action, Ask, Edit, Item, Ledger, Millis};
 
@@ -87,7 +87,7 @@ fn a_turn_is_stored_whole_or_not_at_all(place: &Place) {
     drop(turn);
     let (mut turn, _) = store.lock("kept", 0).unwrap();
     turn.append(&batches).unwrap();
-    assert!(matches!(turn.commit(&batches), Err(CommitError::Failed(_))));
+    assert!(matches!(turn.commit(&batches), Err(Failure::Store(_))));
     assert_eq!(end(), 0);
 
     store.lock("kept", 0).unwrap().0.commit(&batches).unwrap();

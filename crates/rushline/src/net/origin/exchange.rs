@@ -68,10 +68,10 @@ impl Exchange {
     }
 
     fn finish(self, return_to: Option<ReturnTo>) {
-        if let Some(return_to) =
-            return_to.filter(|_| self.upload.is_sent() && !self.link.has_received())
-        {
-            return_to.put_back(self.link);
+        match return_to.filter(|_| self.upload.is_sent() && !self.link.has_received()) {
+            Some(ReturnTo::Pool(origin)) => origin.put_back(self.link),
+            Some(ReturnTo::Peer(claim, status)) => claim.pin(self.link, status),
+            None => {}
         }
     }
 }

@@ -42,15 +42,6 @@ enum ReturnTo {
     Peer(Box<Claim>, StatusCode),
 }
 
-impl ReturnTo {
-    fn put_back(self, link: Box<Link>) {
-        match self {
-            Self::Pool(origin) => origin.put_back(link),
-            Self::Peer(claim, status) => claim.pin(link, status),
-        }
-    }
-}
-
 /// A request on its way to an origin.
 pub struct Sending {
     head: request::Head,

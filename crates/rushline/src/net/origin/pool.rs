@@ -41,7 +41,7 @@ impl Idle {
         &mut self.0[place].1
     }
 
-    /// Another thread's comes before a new one, since each may tie up a worker at the origin.
+    /// Reuses another thread's rather than connect, since each may tie up a worker at the origin.
     fn pop(&mut self) -> Option<IdleLink> {
         let own = self.of(this_thread()).pop();
         own.or_else(|| self.0.iter_mut().find_map(|(_, links)| links.pop()))
@@ -54,7 +54,7 @@ impl Origin {
         let (idle, last_connect_failed) = Default::default();
         let origin = Arc::new(Self { target, tls, idle, health, last_connect_failed });
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn(keep_up(Arc::downgrade(&origin)));
+            runtime.spawn(maintain(Arc::downgrade(&origin)));
         }
         Ok(origin)
     }
@@ -107,13 +107,12 @@ impl Origin {
 }
 
 /// Closes old idle connections, and keeps trying an origin that is failing.
-async fn keep_up(origin: Weak<Origin>) {
+async fn maintain(origin: Weak<Origin>) {
     loop {
         tokio::time::sleep(UPKEEP).await;
         let Some(origin) = origin.upgrade() else { return };
-        let is_worth_keeping = |(link, since): &mut (Box<Link>, Instant)| {
-            since.elapsed() < LONGEST_IDLE && link.is_reusable()
-        };
+        let is_worth_keeping =
+            |(link, since): &mut IdleLink| since.elapsed() < LONGEST_IDLE && link.is_reusable();
         origin.idle.lock().0.iter_mut().for_each(|(_, links)| links.retain_mut(is_worth_keeping));
         if origin.last_connect_failed.load(Relaxed) || origin.is_down() {
             let _ = origin.connect(false).await;

@@ -58,23 +58,6 @@ pub struct Line {
     pub notes: Vec<String>,
 }
 
-/// Every decision about a person, oldest first.
-pub fn decisions(store: &dyn Store, person: &str) -> Result<Vec<Entry<Decision>>, StoreError> {
-    decisions_in(Scan::new(store, Ledger::JOURNAL, 0), person)
-}
-
-fn decisions_in(
-    batches: impl IntoIterator<Item = Result<Batch, StoreError>>,
-    person: &str,
-) -> Result<Vec<Entry<Decision>>, StoreError> {
-    let mut found = Vec::new();
-    read(batches, person, [], |Entry { seq, at, event }| match event {
-        Event::Decision(event) if event.person == person => found.push(Entry { seq, at, event }),
-        _ => {}
-    })?;
-    Ok(found)
-}
-
 /// Hands over a person's entries and the wanted ones, and gives the number of the last one read.
 fn read<'a>(
     batches: impl IntoIterator<Item = Result<Batch, StoreError>>,

@@ -3,11 +3,11 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use rushline_journal::{Batch, Entry, Head, Machine, Scan, Store, StoreError, Unavailable};
-use rushline_ledger::{Decision, Id, Ledger, Seq};
+use rushline_ledger::{Decision, Event, Id, Ledger, Seq};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use super::decisions_in;
+use super::read;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
@@ -87,8 +87,14 @@ impl Index {
                 batches.extend(batch_with(store, seq)?);
             }
         }
-        let found = decisions_in(batches.into_iter().map(Ok), person)?.into_iter().rev();
-        let entries = found.filter(|entry| page.contains(&&entry.seq)).collect();
+        let mut entries = Vec::new();
+        read(batches.into_iter().map(Ok), person, [], |Entry { seq, at, event }| match event {
+            Event::Decision(event) if page.contains(&&seq) => {
+                entries.push(Entry { seq, at, event })
+            }
+            _ => {}
+        })?;
+        entries.reverse();
         Ok(History { entries, total: theirs.len() })
     }
 }

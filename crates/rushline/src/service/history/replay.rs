@@ -192,14 +192,13 @@ impl<'a> Replay<'a> {
     fn ahead(&self, item: &str, position: usize) -> Option<String> {
         let count = position.checked_sub(1).filter(|&count| count > 0)?;
         let waiters = self.ledger.catalogue().get(item)?.waitlist().iter();
-        let named: Vec<_> = waiters.take(count.min(MOST_NAMED)).map(|it| &*it.person).collect();
+        let named = words::list(waiters.take(count.min(MOST_NAMED)).map(|it| &it.person), "");
         let more = if count > MOST_NAMED {
             format!(" and {} more", count - MOST_NAMED)
         } else {
             String::new()
         };
-        (self.question.reader == Reader::Staff)
-            .then(|| format!("Ahead: {}{more}.", named.join(", ")))
+        (self.question.reader == Reader::Staff).then(|| format!("Ahead: {named}{more}."))
     }
 
     fn facts_behind(&self, refusal: &Refusal, at: Millis) -> Option<String> {

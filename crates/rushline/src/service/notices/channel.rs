@@ -7,7 +7,13 @@ use rushline_gate::Bulkhead;
 use rushline_journal::clock;
 use rushline_ledger::Ledger;
 
-use super::{Mailer, letter::LetterWriter, notice::Notice, webhook::Hook};
+use super::{
+    Mailer,
+    email::EmailWriter,
+    metrics::{Meters, Metrics},
+    notice::Notice,
+    webhook::Hook,
+};
 use crate::{config::Config, service::LedgerService};
 
 /// Mail providers refuse a sender who opens many more connections than this.
@@ -17,12 +23,13 @@ const GIVE_UP_AFTER_MS: i64 = 3 * 24 * 3600 * 1000;
 pub struct Channel {
     /// Its name in the outbox, the log and the metrics.
     pub name: String,
+    pub meters: Meters,
     route: Route,
     bulkhead: Bulkhead,
 }
 
 enum Route {
-    Mail(Box<Mailer>, LetterWriter),
+    Mail(Box<Mailer>, EmailWriter),
     Webhook(Box<Hook>),
 }
 
@@ -30,17 +37,20 @@ enum Route {
 pub enum Undelivered {
     /// There is nobody to tell, or nothing left to tell them.
     Needless,
-    ForNow(String),
-    ForGood(String),
+    Temporary(String),
+    Permanent(String),
 }
 
 impl Channel {
-    pub fn all(config: &Config) -> anyhow::Result<Vec<Self>> {
+    pub fn all(config: &Config, metrics: &Metrics) -> anyhow::Result<Vec<Arc<Self>>> {
         let mut channels = Vec::new();
+        let mut add = |name: String, route, timeout| {
+            let (meters, bulkhead) = (metrics.of(&name), Bulkhead::new(AT_ONCE).timeout(timeout));
+            channels.push(Arc::new(Self { name, meters, route, bulkhead }));
+        };
         if let Some(mail) = &config.mail {
-            let route = Route::Mail(Mailer::new(mail)?.into(), LetterWriter::new(config, mail)?);
-            let bulkhead = Bulkhead::new(AT_ONCE).timeout(mail.timeout.0);
-            channels.push(Self { name: "mail".into(), route, bulkhead });
+            let route = Route::Mail(Mailer::new(mail)?.into(), EmailWriter::new(config, mail)?);
+            add("mail".into(), route, mail.timeout.0);
         }
         let mut names = HashSet::new();
         for (number, webhook) in (1..).zip(&config.webhook) {
@@ -56,8 +66,7 @@ impl Channel {
                 names.insert(name.clone()),
                 "[[webhook]] {number} repeats another; give each a `url` or a `name` of its own"
             );
-            let bulkhead = Bulkhead::new(AT_ONCE).timeout(webhook.timeout.0);
-            channels.push(Self { name, route: Route::Webhook(hook.into()), bulkhead });
+            add(name, Route::Webhook(hook.into()), webhook.timeout.0);
         }
         Ok(channels)
     }
@@ -68,18 +77,18 @@ impl Channel {
         service: &LedgerService,
     ) -> Result<(), Undelivered> {
         if clock::now() > notice.at.plus(GIVE_UP_AFTER_MS) {
-            return Err(Undelivered::ForGood("it is more than three days old".into()));
+            return Err(Undelivered::Permanent("it is more than three days old".into()));
         }
         let sent = match &self.route {
             Route::Webhook(hook) => self.bulkhead.run(hook.call(&notice)).await,
             Route::Mail(mailer, writer) => {
                 let writer = writer.clone();
                 let write = move |ledger: &Ledger, _| writer.write(&notice, ledger);
-                let letter = service.journal().read(write).await.map_err(Undelivered::for_now)?;
-                self.bulkhead.run(mailer.send(letter?)).await
+                let email = service.journal().read(write).await.map_err(Undelivered::temporary)?;
+                self.bulkhead.run(mailer.send(email?)).await
             }
         };
-        sent.map_err(Undelivered::for_now)?
+        sent.map_err(Undelivered::temporary)?
     }
 }
 
@@ -87,13 +96,15 @@ impl fmt::Display for Channel {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.route {
             Route::Mail(mailer, _) => write!(out, "{}: {mailer}", self.name),
-            Route::Webhook(hook) => write!(out, "{}: {hook}", self.name),
+            Route::Webhook(hook) => {
+                write!(out, "{}: signed, to {}", self.name, hook.url.host_str().unwrap_or_default())
+            }
         }
     }
 }
 
 impl Undelivered {
-    pub fn for_now(error: impl fmt::Display) -> Self {
-        Self::ForNow(format!("{error:#}"))
+    pub fn temporary(error: impl fmt::Display) -> Self {
+        Self::Temporary(format!("{error:#}"))
     }
 }

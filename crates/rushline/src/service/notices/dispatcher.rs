@@ -8,7 +8,7 @@ use std::{
 
 use futures_util::FutureExt;
 use rushline_journal::{Head, Journal, Loss, Purpose, Store, StoreError};
-use rushline_ledger::{Ledger, Millis, Seq};
+use rushline_ledger::{Ledger, Seq};
 use tokio::{
     task::{self, JoinError, JoinSet},
     time::{Instant, MissedTickBehavior, interval, sleep, timeout},
@@ -18,7 +18,6 @@ use tokio_util::sync::CancellationToken;
 use super::{
     add_channels,
     channel::{AT_ONCE, Channel, Undelivered},
-    metrics::Meters,
     notice::Notice,
     outbox::{LEASE_MS, MOST_WAITING, Outbox, Round},
 };
@@ -29,7 +28,7 @@ const TICK: Duration = Duration::from_millis(500);
 const HALF_LEASE: Duration = Duration::from_millis(LEASE_MS as u64 / 2);
 /// So that a service that is down is not called thousands of times a second.
 const REST_AFTER_FAILURE: Duration = Duration::from_millis(100);
-const LAST_CALL: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Sent = Result<(), Undelivered>;
 
@@ -37,7 +36,6 @@ pub struct Dispatcher {
     channel: Arc<Channel>,
     service: LedgerService,
     outbox: Arc<Journal<Outbox>>,
-    meters: Meters,
     /// The last entry that this node read. A failover can take it away, with the round.
     read_to: Head,
     /// What has yet to be reported.
@@ -47,16 +45,7 @@ pub struct Dispatcher {
     ready: VecDeque<Arc<Notice>>,
     sending: JoinSet<Sent>,
     in_flight: HashMap<task::Id, Seq>,
-    has_complained: bool,
-}
-
-/// A channel's queue, as one node saw it.
-struct Seen {
-    cursor: Seq,
-    is_open: bool,
-    has_due: bool,
-    waiting: usize,
-    lag_ms: i64,
+    has_warned: bool,
 }
 
 impl Dispatcher {
@@ -64,7 +53,6 @@ impl Dispatcher {
         channel: Arc<Channel>,
         service: LedgerService,
         outbox: Arc<Journal<Outbox>>,
-        meters: Meters,
     ) -> Self {
         let round =
             Round { channel: channel.name.clone(), node: rand::random(), ..Round::default() };
@@ -72,14 +60,13 @@ impl Dispatcher {
             channel,
             service,
             outbox,
-            meters,
             read_to: Head::default(),
             round,
             leased_until: Instant::now(),
             ready: VecDeque::new(),
             sending: JoinSet::new(),
             in_flight: HashMap::new(),
-            has_complained: false,
+            has_warned: false,
         }
     }
 
@@ -89,7 +76,7 @@ impl Dispatcher {
         loop {
             tokio::select! {
                 biased;
-                _ = ticks.tick() => self.step_or_complain().await,
+                _ = ticks.tick() => self.step_or_warn().await,
                 () = stopping.cancelled() => break,
                 Some(sent) = self.sending.join_next_with_id() => self.note(sent),
             }
@@ -104,30 +91,31 @@ impl Dispatcher {
             }
         };
         // Whatever is cut off here, or goes unreported, is sent again.
-        drop(timeout(LAST_CALL, settled).await);
+        drop(timeout(STOP_TIMEOUT, settled).await);
         self.sending.abort_all();
         if self.round.cursor > 0 || Instant::now() < self.leased_until {
             self.round.is_last = true;
-            drop(timeout(LAST_CALL, self.report(Vec::new(), self.round.cursor)).await);
+            drop(timeout(STOP_TIMEOUT, self.report(Vec::new(), self.round.cursor)).await);
         }
     }
 
-    async fn step_or_complain(&mut self) {
+    async fn step_or_warn(&mut self) {
         let failure = self.step().await.err();
-        if let Some(error) = failure.as_ref().filter(|_| !self.has_complained) {
+        if let Some(error) = failure.as_ref().filter(|_| !self.has_warned) {
             tracing::warn!(channel = self.channel.name, %error, "notices wait for the store");
         }
-        self.has_complained = failure.is_some();
+        self.has_warned = failure.is_some();
     }
 
     /// Writes to the outbox only when there is something to report, so an idle server writes nothing.
     async fn step(&mut self) -> anyhow::Result<()> {
-        let Some(seen) = self.look().await? else {
+        let (channel, node) = (self.channel.clone(), self.round.node);
+        let look = move |outbox: &Outbox, now| Some(outbox.queue(&channel.name)?.state(node, now));
+        let Some(seen) = self.outbox.read(look).await? else {
             let (channel, store) = (self.channel.clone(), self.outbox.store().clone());
-            return Ok(task::spawn_blocking(move || add_channels([&*channel].into_iter(), store))
-                .await??);
+            return Ok(task::spawn_blocking(move || add_channels(&[channel], store)).await??);
         };
-        self.meters.show(seen.waiting, seen.lag_ms);
+        self.channel.meters.show(seen.waiting, seen.lag_ms);
         if !seen.is_open {
             self.ready.clear();
             return Ok(());
@@ -159,20 +147,6 @@ impl Dispatcher {
         }
     }
 
-    async fn look(&self) -> anyhow::Result<Option<Seen>> {
-        let (channel, node) = (self.channel.clone(), self.round.node);
-        let look = move |outbox: &Outbox, now: Millis| {
-            outbox.queue(&channel.name).map(|queue| Seen {
-                cursor: queue.cursor,
-                is_open: queue.is_open_to(node, now),
-                has_due: queue.has_due(now),
-                waiting: queue.waiting(),
-                lag_ms: queue.oldest().map_or(0, |oldest| now.0.saturating_sub(oldest.0)),
-            })
-        };
-        Ok(self.outbox.read(look).await?)
-    }
-
     async fn report(&mut self, found: Vec<Notice>, cursor: Seq) -> anyhow::Result<()> {
         let found = found.into_iter().map(Arc::new).collect();
         let (round, asked_at) = (Round { found, cursor, ..self.round.clone() }, Instant::now());
@@ -192,7 +166,7 @@ impl Dispatcher {
         Ok(())
     }
 
-    /// The numbers of lost entries are given to new ones.
+    /// Drops the progress made on lost entries, since new entries will reuse their numbers.
     fn forget_round(&mut self) {
         let Round { channel, node, .. } = std::mem::take(&mut self.round);
         (self.round, self.read_to) = (Round { channel, node, ..Round::default() }, Head::default());
@@ -208,7 +182,7 @@ impl Dispatcher {
             let (channel, service, seq) = (self.channel.clone(), self.service.clone(), notice.seq);
             let send = async move { channel.deliver(notice, &service).await };
             let task = self.sending.spawn(send.then(async |sent| {
-                if matches!(sent, Err(Undelivered::ForNow(_))) {
+                if matches!(sent, Err(Undelivered::Temporary(_))) {
                     sleep(REST_AFTER_FAILURE).await;
                 }
                 sent
@@ -218,23 +192,23 @@ impl Dispatcher {
     }
 
     fn note(&mut self, joined: Result<(task::Id, Sent), JoinError>) {
-        let (task, sent) =
-            joined.unwrap_or_else(|lost| (lost.id(), Err(Undelivered::ForNow(lost.to_string()))));
+        let (task, sent) = joined
+            .unwrap_or_else(|lost| (lost.id(), Err(Undelivered::Temporary(lost.to_string()))));
         let Some(seq) = self.in_flight.remove(&task) else { return };
         let (channel, Round { finished, failed, .. }) = (&self.channel.name, &mut self.round);
         let (list, counter) = match sent {
-            Ok(()) => (finished, &self.meters.sent),
-            Err(Undelivered::Needless) => (finished, &self.meters.skipped),
-            Err(Undelivered::ForGood(error)) => {
+            Ok(()) => (finished, &self.channel.meters.sent),
+            Err(Undelivered::Needless) => (finished, &self.channel.meters.skipped),
+            Err(Undelivered::Permanent(error)) => {
                 tracing::error!(channel, seq, error, "gave up on a notice");
-                (finished, &self.meters.given_up)
+                (finished, &self.channel.meters.given_up)
             }
-            Err(Undelivered::ForNow(error)) => {
+            Err(Undelivered::Temporary(error)) => {
                 // One line a round is enough to tell of a service that is down.
                 if failed.is_empty() {
                     tracing::warn!(channel, seq, error, "a notice will be tried again");
                 }
-                (failed, &self.meters.failed)
+                (failed, &self.channel.meters.failed)
             }
         };
         list.push(seq);

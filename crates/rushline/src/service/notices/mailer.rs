@@ -24,7 +24,7 @@ pub struct Mailer {
     server: String,
 }
 
-pub struct Letter {
+pub struct Email {
     pub to: Address,
     pub subject: String,
     pub text: String,
@@ -57,29 +57,29 @@ impl Mailer {
         })
     }
 
-    pub async fn send(&self, letter: Letter) -> Result<(), Undelivered> {
-        let subject = letter.subject.chars().take(LONGEST_SUBJECT);
+    pub async fn send(&self, email: Email) -> Result<(), Undelivered> {
+        let subject = email.subject.chars().take(LONGEST_SUBJECT);
         let subject = subject.map(|letter| if letter.is_control() { ' ' } else { letter });
         // Keeps out-of-office replies away.
         let automatic = HeaderName::new_from_ascii_str("Auto-Submitted");
         let message = Message::builder()
             .from(self.from.clone())
-            .to(letter.to.into())
+            .to(email.to.into())
             .subject(subject.collect::<String>())
-            .message_id(Some(format!("<{}@{}>", letter.id, self.from.email.domain())))
+            .message_id(Some(format!("<{}@{}>", email.id, self.from.email.domain())))
             .raw_header(HeaderValue::new(automatic, "auto-generated".into()))
             .header(ContentType::TEXT_PLAIN)
-            .body(letter.text)
-            .map_err(|error| Undelivered::ForGood(error.to_string()))?;
+            .body(email.text)
+            .map_err(|error| Undelivered::Permanent(error.to_string()))?;
         self.transport.send(message).await.map(drop).map_err(|error| {
             // Other lasting refusals, such as of our password, end when the operator mends them.
             let words = error.to_string();
             let is_no_mailbox =
                 ["5.1.1 ", "5.1.2 ", "5.1.3 ", "5.1.10 "].iter().any(|it| words.contains(it));
             if error.is_permanent() && is_no_mailbox {
-                Undelivered::ForGood(words)
+                Undelivered::Permanent(words)
             } else {
-                Undelivered::ForNow(words)
+                Undelivered::Temporary(words)
             }
         })
     }

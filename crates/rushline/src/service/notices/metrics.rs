@@ -13,7 +13,6 @@ pub struct Metrics {
 }
 
 /// One channel's metrics.
-#[derive(Clone)]
 pub struct Meters {
     pub sent: Counter,
     pub failed: Counter,

@@ -5,7 +5,7 @@
 
 mod channel;
 mod dispatcher;
-mod letter;
+mod email;
 mod mailer;
 mod metrics;
 mod notice;
@@ -19,16 +19,11 @@ use rushline_journal::{Driver, Failure, Journal, Machine, Purpose, Store};
 use rushline_ledger::Ledger;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::{
-    channel::Channel,
-    dispatcher::Dispatcher,
-    metrics::{Meters, Metrics},
-};
+use self::{channel::Channel, dispatcher::Dispatcher, metrics::Metrics};
 pub use self::{
     channel::Undelivered,
-    mailer::{Letter, Mailer, is_loopback},
+    mailer::{Email, Mailer, is_loopback},
     outbox::Outbox,
-    webhook::remote_for,
 };
 use super::LedgerService;
 use crate::config::{Config, Findings};
@@ -36,7 +31,7 @@ use crate::config::{Config, Findings};
 const RETRY: Duration = Duration::from_secs(2);
 
 pub struct Notifier {
-    channels: Vec<(Arc<Channel>, Meters)>,
+    channels: Vec<Arc<Channel>>,
     metrics: Metrics,
     dispatchers: TaskTracker,
     stopping: CancellationToken,
@@ -45,12 +40,8 @@ pub struct Notifier {
 impl Notifier {
     pub fn new(config: &Config) -> anyhow::Result<Self> {
         let metrics = Metrics::default();
-        let channels = Channel::all(config)?.into_iter().map(|channel| {
-            let meters = metrics.of(&channel.name);
-            (Arc::new(channel), meters)
-        });
-        let (channels, dispatchers, stopping) =
-            (channels.collect(), TaskTracker::new(), CancellationToken::new());
+        let channels = Channel::all(config, &metrics)?;
+        let (dispatchers, stopping) = Default::default();
         Ok(Self { channels, metrics, dispatchers, stopping })
     }
 
@@ -58,7 +49,7 @@ impl Notifier {
     ///
     /// Call this before the ledger decides anything, since offers that fell due are made at once.
     pub fn add_channels(&self, store: Arc<dyn Store>) -> Result<(), Failure> {
-        add_channels(self.channels.iter().map(|(channel, _)| &**channel), store)
+        add_channels(&self.channels, store)
     }
 
     pub fn start(&self, service: &LedgerService) {
@@ -77,8 +68,8 @@ impl Notifier {
                     return;
                 }
             };
-            for (channel, meters) in channels {
-                let dispatcher = Dispatcher::new(channel, service.clone(), outbox.clone(), meters);
+            for channel in channels {
+                let dispatcher = Dispatcher::new(channel, service.clone(), outbox.clone());
                 dispatchers.spawn(dispatcher.run(stopping.clone()));
             }
         });
@@ -102,11 +93,8 @@ impl Drop for Notifier {
     }
 }
 
-fn add_channels<'a>(
-    channels: impl Iterator<Item = &'a Channel>,
-    store: Arc<dyn Store>,
-) -> Result<(), Failure> {
-    let mut names: Vec<_> = channels.map(|channel| &channel.name).collect();
+fn add_channels(channels: &[Arc<Channel>], store: Arc<dyn Store>) -> Result<(), Failure> {
+    let mut names: Vec<_> = channels.iter().map(|channel| &channel.name).collect();
     if names.is_empty() {
         return Ok(());
     }
@@ -126,6 +114,7 @@ async fn open(service: &LedgerService) -> anyhow::Result<Arc<Journal<Outbox>>> {
 }
 
 pub fn check(config: &Config, findings: &mut Findings) -> anyhow::Result<()> {
-    findings.facts.extend(Channel::all(config)?.iter().map(Channel::to_string));
+    let channels = Channel::all(config, &Metrics::default())?;
+    findings.facts.extend(channels.iter().map(ToString::to_string));
     Ok(())
 }

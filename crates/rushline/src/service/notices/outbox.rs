@@ -27,7 +27,7 @@ pub struct Outbox {
 #[serde(default, deny_unknown_fields)]
 pub struct Queue {
     /// The last entry of the ledger's journal whose notices were put in.
-    pub cursor: Seq,
+    cursor: Seq,
     holder: u64,
     held_until: Millis,
     waiting: BTreeMap<Seq, Waiting>,
@@ -39,6 +39,15 @@ struct Waiting {
     notice: Arc<Notice>,
     failures: u32,
     due: Millis,
+}
+
+/// A channel's queue, as one node sees it.
+pub struct QueueState {
+    pub cursor: Seq,
+    pub is_open: bool,
+    pub has_due: bool,
+    pub waiting: usize,
+    pub lag_ms: i64,
 }
 
 /// What one node has done on one channel since its last round. Each round renews its lease.
@@ -84,16 +93,19 @@ impl Outbox {
 
 impl Queue {
     /// Whether this node holds the lease, or the lease has run out.
-    pub fn is_open_to(&self, node: u64, now: Millis) -> bool {
+    fn is_open_to(&self, node: u64, now: Millis) -> bool {
         self.holder == node || now >= self.held_until
     }
 
-    pub fn waiting(&self) -> usize {
-        self.waiting.len()
-    }
-
-    pub fn oldest(&self) -> Option<Millis> {
-        self.waiting.values().next().map(|waiting| waiting.notice.at)
+    pub fn state(&self, node: u64, now: Millis) -> QueueState {
+        let oldest = self.waiting.values().next();
+        QueueState {
+            cursor: self.cursor,
+            is_open: self.is_open_to(node, now),
+            has_due: self.waiting.values().any(|waiting| waiting.due <= now),
+            waiting: self.waiting.len(),
+            lag_ms: oldest.map_or(0, |oldest| now.0.saturating_sub(oldest.notice.at.0)),
+        }
     }
 
     /// What may be sent now. Those that have failed least go first, and among them the oldest.
@@ -101,10 +113,6 @@ impl Queue {
         let mut due: Vec<_> = self.waiting.values().filter(|waiting| waiting.due <= now).collect();
         due.sort_by_key(|waiting| waiting.failures);
         due.into_iter().map(|waiting| waiting.notice.clone()).collect()
-    }
-
-    pub fn has_due(&self, now: Millis) -> bool {
-        self.waiting.values().any(|waiting| waiting.due <= now)
     }
 }
 
@@ -144,12 +152,6 @@ impl Machine for Outbox {
                 queue.waiting.values_mut().for_each(|waiting| waiting.due = waiting.due.min(at));
             }
         }
-    }
-
-    fn settle(&mut self, _: Millis) {}
-
-    fn wake_at(&self) -> Option<Millis> {
-        None
     }
 
     fn take_events(&mut self) -> impl Iterator<Item = Round> {

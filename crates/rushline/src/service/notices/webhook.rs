@@ -1,7 +1,5 @@
 //! Calls a webhook, signed as the Standard Webhooks specification lays down.
 
-use std::fmt;
-
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{Request, header};
@@ -13,7 +11,7 @@ use super::{channel::Undelivered, notice::Notice};
 use crate::{config::notices::Webhook, net::Client};
 
 pub struct Hook {
-    url: Url,
+    pub url: Url,
     client: Client,
     key: hmac::Key,
 }
@@ -32,16 +30,16 @@ impl Hook {
                 .context("in a `secret` that starts with whsec_, the rest is Base64")?,
         };
         ensure!(!key.is_empty(), "`secret` is empty\ntry:   openssl rand -hex 32");
-        let (client, key) = (remote_for(&url)?, hmac::Key::new(hmac::HMAC_SHA256, &key));
+        let (client, key) = (Client::new(&url)?, hmac::Key::new(hmac::HMAC_SHA256, &key));
         Ok(Self { url, client, key })
     }
 
     pub async fn call(&self, notice: &Notice) -> Result<(), Undelivered> {
-        let request = self.request(notice).map_err(Undelivered::for_now)?;
+        let request = self.request(notice).map_err(Undelivered::temporary)?;
         let answer = self.client.fetch(request).await.map_err(anyhow::Error::from);
-        match answer.map_err(Undelivered::for_now)?.status() {
+        match answer.map_err(Undelivered::temporary)?.status() {
             status if status.is_success() => Ok(()),
-            status => Err(Undelivered::ForNow(format!("it answered {status}"))),
+            status => Err(Undelivered::Temporary(format!("it answered {status}"))),
         }
     }
 
@@ -61,19 +59,4 @@ impl Hook {
 fn signature(key: &hmac::Key, id: &str, seconds: i64, body: &str) -> String {
     let tag = hmac::sign(key, format!("{id}.{seconds}.{body}").as_bytes());
     format!("v1,{}", BASE64_STANDARD.encode(tag))
-}
-
-/// A client for a `url` that has been checked.
-pub fn remote_for(url: &Url) -> anyhow::Result<Client> {
-    ensure!(
-        matches!(url.scheme(), "http" | "https") && !url.authority().contains('@'),
-        "`url` starts with https:// or http://, and has no password"
-    );
-    Client::new(url)
-}
-
-impl fmt::Display for Hook {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "signed, to {}", self.url.host_str().unwrap_or_default())
-    }
 }

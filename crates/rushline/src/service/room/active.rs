@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use http::Request;
 use ipnet::IpNet;
 use rushline_gate::{
-    Body, Guarded,
+    Body,
     room::{Arrival, Room, Secret, time_of},
 };
 use rushline_ledger::Millis;
-use tower::{Layer, Service};
 
 use crate::{
     config::{Config, gate::Mode},
@@ -50,21 +50,13 @@ impl ActiveRoom {
         self.room.has_placed(person)
     }
 
-    /// Guards a request for rushline's own API and pages.
-    pub fn before_own_routes<S>(
-        &self,
-        arrival: Arrival,
-        mut request: http::Request<Body>,
-        routes: S,
-    ) -> <Guarded<Room, S> as Service<http::Request<Body>>>::Future
-    where
-        Guarded<Room, S>: Service<http::Request<Body>>,
-    {
+    /// Like [`Self::room_for`], for a request to rushline's own API and pages.
+    pub fn room_for_own_routes(&self, arrival: Arrival, request: &mut Request<Body>) -> &Room {
         let peer = request.extensions().get::<Arc<Peer>>();
         let is_https = peer.is_some_and(|it| it.is_https(request.headers(), &self.trusted_proxies));
         let is_observed = self.mode == Mode::Observe;
         request.extensions_mut().insert(Arrival { is_https, is_observed, ..arrival });
-        self.room.layer(routes).call(request)
+        &self.room
     }
 
     /// The room that a request for the origin passes, whose route has this `room` and `mode`.
@@ -73,7 +65,7 @@ impl ActiveRoom {
         &self,
         (has_room, mode): (bool, Mode),
         peer: &Peer,
-        request: &mut http::Request<Body>,
+        request: &mut Request<Body>,
     ) -> Room {
         let is_observed = mode == Mode::Observe;
         // People on an observed route must not take slots from those who really wait.

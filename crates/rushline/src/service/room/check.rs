@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use rushline_journal::{Driver, Store, clock};
+use rushline_ledger::Span;
 
 use super::{Report, StoredLine};
 use crate::config::{Config, Findings, gate::Mode};
@@ -28,7 +29,9 @@ pub fn check(
         ),
         format!(
             "room: a turn lasts {}; a pass ends after {} idle, or {} in all",
-            room.turn, room.idle, room.longest
+            Span(rules.turn),
+            Span(rules.idle),
+            Span(rules.longest)
         ),
     ]);
     if let Some(opens) = room.opens {
@@ -43,7 +46,7 @@ pub fn check(
     if room.capacity == 0 {
         findings.warnings.push("with a `room.capacity` of 0, everyone waits".into());
     }
-    if room.idle > room.longest {
+    if rules.idle > rules.longest {
         findings.warnings.push("`room.idle` has no effect: `room.longest` is shorter".into());
     }
     let Some(store) = store else { return Ok(()) };

@@ -1,10 +1,13 @@
-//! One node's way to the line. Requests read a recent copy; one task takes all the turns.
+//! One node's access to the line. Requests read a recent copy; one task takes all the turns.
 
 use std::{
     collections::HashMap,
     future::ready,
     mem::take,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -69,8 +72,8 @@ impl OnJournal {
     pub async fn run(
         &self,
         origin_is_down: impl Fn() -> bool,
-        is_ready: impl Fn() -> bool,
-        closing: CancellationToken,
+        is_ready: &AtomicBool,
+        closing: &CancellationToken,
     ) {
         let (node, mut sightings_sent) = (rand::random(), Instant::now());
         loop {
@@ -89,7 +92,7 @@ impl OnJournal {
                 (Command::Origin { node, is_down: origin_is_down() }, self.view());
             commands.extend(line.is_changed_by(&origin, now).then_some(origin));
             drop(line);
-            let outcome = self.take_turn(commands, sightings, is_ready()).await;
+            let outcome = self.take_turn(commands, sightings, is_ready.load(Relaxed)).await;
             let outcome = outcome.map_err(|_| Undecided::Away);
             replies.into_iter().for_each(|reply| _ = reply.send(outcome));
             if is_last {
@@ -121,7 +124,8 @@ impl OnJournal {
                 }
                 Err(why) => outcome = Err(why),
             }
-            // Whoever is let in while the store is away has no slot to keep, and there is no end to them.
+            // Kept for the next turn, except those of people let in while the store is down: they
+            // hold no slot, and their number has no limit.
             let kept = sightings.iter().filter(|(_, sighting)| *sighting != Sighting::Answering);
             kept.for_each(|&(ticket, sighting)| self.note(ticket, sighting, false));
         }

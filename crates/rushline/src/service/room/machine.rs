@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 const HEARTBEAT: Time = 2000;
 /// So a silence of this length was an outage, and is not held against them.
 const SHORTEST_OUTAGE: Time = 3 * HEARTBEAT;
-/// After this they have gone home.
+/// After a longer outage, people are taken to have left.
 const LONGEST_OUTAGE: Time = 3_600_000;
 
 /// A process that is not serving decides what it is asked, but leaves the line's clocks standing.

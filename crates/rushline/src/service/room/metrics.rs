@@ -6,27 +6,20 @@ use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, EncodeMetric},
     metrics::{MetricType, counter::ConstCounter, gauge::ConstGauge},
-    registry::Registry,
 };
 
 use super::Rooms;
 
-/// Shows nothing once the room has been taken away.
-struct Readings(Rooms);
-
-impl fmt::Debug for Readings {
+impl fmt::Debug for Rooms {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("Readings")
+        out.write_str("Rooms")
     }
 }
 
-pub(super) fn register(rooms: &Rooms, registry: &mut Registry) {
-    registry.sub_registry_with_prefix("room").register_collector(Box::new(Readings(rooms.clone())));
-}
-
-impl Collector for Readings {
+/// Shows nothing once the room has been taken away.
+impl Collector for Rooms {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let Some(active) = self.0.active() else { return Ok(()) };
+        let Some(active) = self.active() else { return Ok(()) };
         let (line, _) = active.room.keeper().view();
         let census = line.census();
         let gauges = [

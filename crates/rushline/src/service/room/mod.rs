@@ -47,7 +47,7 @@ struct Shared {
     dependencies: OnceLock<Dependencies>,
     /// Opened the first time that a room is wanted. Locked while a configuration is put into effect.
     room: tokio::sync::Mutex<Option<(Room, Secret)>>,
-    is_ready: Arc<AtomicBool>,
+    is_ready: AtomicBool,
     closing: CancellationToken,
     tasks: TaskTracker,
 }
@@ -59,7 +59,7 @@ pub struct Dependencies {
     pub register: Register,
 }
 
-/// Lends the registry to something that has metrics to add.
+/// Calls its argument with the server's registry, so that it can add metrics.
 type Register = Box<dyn Fn(&dyn Fn(&mut Registry)) + Send + Sync>;
 
 /// A `[room]` that has passed everything that can fail.
@@ -141,21 +141,18 @@ impl Rooms {
 
     async fn open(&self, dependencies: &Dependencies) -> anyhow::Result<(Room, Secret)> {
         let store = dependencies.service.journal().store().clone();
-        let secret = tokio::task::spawn_blocking(move || secret_of(&*store)).await??;
-        let keeper = Arc::new(
-            OnJournal::open(Journal::start(dependencies.service.journal().store().clone())?)
-                .await?,
-        );
+        let for_secret = store.clone();
+        let secret = tokio::task::spawn_blocking(move || secret_of(&*for_secret)).await??;
+        let keeper = Arc::new(OnJournal::open(Journal::start(store)?).await?);
         let room = Room::kept_by(keeper.clone(), secret.clone());
         (dependencies.register)(&|registry| {
             keeper.journal.register_metrics(registry);
-            metrics::register(self, registry);
+            registry.sub_registry_with_prefix("room").register_collector(Box::new(self.clone()));
         });
-        let (origin, closing) = (dependencies.origin_is_down.clone(), self.0.closing.clone());
-        let origin_is_down = move || origin();
-        let is_ready = self.0.is_ready.clone();
-        let is_ready = move || is_ready.load(Relaxed);
-        self.0.tasks.spawn(async move { keeper.run(origin_is_down, is_ready, closing).await });
+        let (origin_is_down, rooms) = (dependencies.origin_is_down.clone(), self.0.clone());
+        self.0.tasks.spawn(async move {
+            keeper.run(&*origin_is_down, &rooms.is_ready, &rooms.closing).await;
+        });
         Ok((room, secret))
     }
 }

@@ -26,7 +26,7 @@ use crate::{
     config::Config,
     service::{
         Credential, MailedLink, SignInError, clock,
-        notices::{Letter, Mailer, Undelivered},
+        notices::{Email, Mailer, Undelivered},
     },
     web::{Fields, Frame, Page, language_of, session::RateLimiter},
 };
@@ -99,15 +99,16 @@ pub async fn ask(
     let language = language_of(&request.headers);
     let (t, link) = (PHRASES.open(language), format!("{}/sign-in/mail/{token}", by_mail.site));
     // Nothing that the asker wrote is shown in it, so it is of no use for spam.
-    let letter = Letter {
+    let email = Email {
         to,
         subject: t.say("mail-subject").into(),
         text: format!("{}\n\n{link}\n\n{}\n", t.say("mail-opening"), t.say("mail-closing")),
         id: hex::encode(rand::random::<[u8; 16]>()),
     };
-    let sent = by_mail.bulkhead.run(by_mail.mailer.send(letter)).await;
+    let sent = by_mail.bulkhead.run(by_mail.mailer.send(email)).await;
     // A permanent failure looks like success, so nobody learns which mailboxes exist.
-    if let Err(Undelivered::ForNow(error)) = sent.unwrap_or_else(|it| Err(Undelivered::for_now(it)))
+    if let Err(Undelivered::Temporary(error)) =
+        sent.unwrap_or_else(|it| Err(Undelivered::temporary(it)))
     {
         tracing::warn!(error, "could not mail a sign-in link");
         return Err(Trouble::MailDown);

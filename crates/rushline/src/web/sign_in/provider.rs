@@ -23,11 +23,7 @@ use tokio::{sync::Mutex, time::Instant};
 use url::Url;
 
 use super::{by_provider::CALLBACK, trouble::Trouble};
-use crate::{
-    config::Config,
-    net,
-    service::notices::{is_loopback, remote_for},
-};
+use crate::{config::Config, net, service::notices::is_loopback};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// How long the provider's description and keys are used before asking again.
@@ -104,7 +100,7 @@ impl Provider {
         };
         let scopes = sign_in.scopes.clone().unwrap_or_else(usual_scopes);
         Ok(Some(Self {
-            http: remote_for(issuer.url()).context("`sign_in.issuer`")?,
+            http: net::Client::new(issuer.url()).context("`sign_in.issuer`")?,
             issuer,
             client_id: ClientId::new(client_id.clone()),
             client_secret: (sign_in.client_secret.as_ref())

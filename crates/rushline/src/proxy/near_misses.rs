@@ -14,9 +14,9 @@ const LONGEST_NAME: usize = 100;
 
 /// The headers named in the present period, and when that began.
 #[derive(Default)]
-pub struct StampLog(Mutex<(HashSet<String>, Option<Instant>)>);
+pub struct NearMissLog(Mutex<(HashSet<String>, Option<Instant>)>);
 
-impl StampLog {
+impl NearMissLog {
     pub fn report(&self, header: &str) {
         let (named, since) = &mut *self.0.lock();
         if since.is_none_or(|since| since.elapsed() > PERIOD) {

@@ -6,7 +6,7 @@ use rushline_ledger::{Id, Ledger, Outcome};
 use rushline_words::{Language, Phrasebook};
 
 use super::{
-    Letter, Undelivered,
+    Email, Undelivered,
     notice::{Kind, Notice},
 };
 use crate::config::{Config, notices::Mail};
@@ -15,13 +15,13 @@ static PHRASES: Phrasebook = Phrasebook::new(include_str!("en.ftl"), include_str
 
 /// Writes mail in the site's language.
 #[derive(Clone)]
-pub struct LetterWriter {
+pub struct EmailWriter {
     language: Language,
     /// Never a personal link, since people forward mail.
     site: Option<String>,
 }
 
-impl LetterWriter {
+impl EmailWriter {
     pub fn new(config: &Config, mail: &Mail) -> anyhow::Result<Self> {
         let tag = mail.language.as_deref().unwrap_or("en");
         let language = Language::ALL.into_iter().find(|it| it.tag().eq_ignore_ascii_case(tag));
@@ -30,13 +30,14 @@ impl LetterWriter {
     }
 
     /// Takes the address and the titles from the ledger as it is now, so a correction counts.
-    pub fn write(&self, notice: &Notice, ledger: &Ledger) -> Result<Letter, Undelivered> {
+    pub fn write(&self, notice: &Notice, ledger: &Ledger) -> Result<Email, Undelivered> {
         let address = ledger.account(&notice.person).person().email.trim();
         if address.is_empty() || !is_current(notice, ledger) {
             return Err(Undelivered::Needless);
         }
-        let to =
-            address.parse().map_err(|_| Undelivered::ForGood("the address is malformed".into()))?;
+        let to = address
+            .parse()
+            .map_err(|_| Undelivered::Permanent("the address is malformed".into()))?;
         let words = PHRASES.open(self.language);
         let item = named(ledger, &notice.item);
         let about = |id| words.fill(id).with("item", item.as_str()).to_string();
@@ -62,7 +63,7 @@ impl LetterWriter {
         paragraphs.extend(reason.map(|it| words.fill("reason").with("reason", it).to_string()));
         paragraphs.extend(self.site.iter().map(|site| format!("{}\n{site}/", words.say("see"))));
         let id = format!("{}.{}", notice.seq, notice.at.0);
-        Ok(Letter { to, subject: about(subject), text: paragraphs.join("\n\n") + "\n", id })
+        Ok(Email { to, subject: about(subject), text: paragraphs.join("\n\n") + "\n", id })
     }
 }
 
