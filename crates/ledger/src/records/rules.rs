@@ -3,25 +3,21 @@ use serde::{Deserialize, Serialize};
 use super::{Credits, Millis, Person};
 use crate::{Id, is_default};
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     /// An IANA name, for reading and showing local times. `None` is UTC.
-    #[serde(skip_serializing_if = "is_default")]
     pub time_zone: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub max_credits: Option<Credits>,
     pub clashes: Clashes,
     /// `None` is `Anyone` until people are imported, and `Listed` from then on.
-    #[serde(skip_serializing_if = "is_default")]
     pub people: Option<People>,
     pub waitlist: WaitlistMode,
     pub offer_for_ms: i64,
     pub max_quantity: u32,
-    #[serde(skip_serializing_if = "is_default")]
     pub cancel_until: Option<Millis>,
     /// From then on nobody joins a waitlist or moves up from one.
-    #[serde(skip_serializing_if = "is_default")]
     pub waitlist_until: Option<Millis>,
     #[serde(skip_serializing_if = "is_default")]
     pub phases: Vec<Phase>,

@@ -8,6 +8,7 @@ pub use self::sentence::Wording;
 use crate::{Credits, Id, Millis, Period};
 
 /// Names the item, rule and value behind a refusal. `Display` gives a sentence to act on.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "code", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Refusal {
@@ -26,7 +27,6 @@ pub enum Refusal {
         #[serde(default, skip_serializing_if = "crate::is_default")]
         reserved: u32,
         /// Present if the capacity that ran out is a pool's.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         pool: Option<Id>,
     },
     CreditLimit {
@@ -38,9 +38,7 @@ pub enum Refusal {
         item: Id,
         max: u32,
         /// Absent if the limit is `max_quantity`.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         tag: Option<Id>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         per: Option<Period>,
     },
     Clash {
@@ -56,13 +54,11 @@ pub enum Refusal {
         item: Id,
         rule: Opening,
         /// Absent if no phase includes this person.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         opens: Option<Millis>,
     },
     Closed {
         item: Id,
         rule: Deadline,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         closed: Option<Millis>,
     },
     NotEligible {
