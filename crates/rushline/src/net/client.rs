@@ -64,6 +64,6 @@ impl Client {
 /// Whether a secret sent there unencrypted stays on this machine.
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host.trim_end_matches('.').eq_ignore_ascii_case("localhost")
+    host.eq_ignore_ascii_case("localhost")
         || host.parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback())
 }

@@ -10,10 +10,10 @@ use lettre::{
         header::{ContentType, HeaderName, HeaderValue},
     },
 };
-use url::{Host, Url};
+use url::Url;
 
 use super::channel::Undelivered;
-use crate::config::notices::Mail;
+use crate::{config::notices::Mail, net::is_loopback};
 
 const LONGEST_SUBJECT: usize = 200;
 
@@ -82,16 +82,6 @@ impl Mailer {
                 Undelivered::Temporary(words)
             }
         })
-    }
-}
-
-/// Whether a secret sent there unencrypted stays on this machine.
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host_str().map(Host::parse) {
-        Some(Ok(Host::Domain(name))) => name == "localhost",
-        Some(Ok(Host::Ipv4(address))) => address.is_loopback(),
-        Some(Ok(Host::Ipv6(address))) => address.is_loopback(),
-        _ => false,
     }
 }
 

@@ -22,7 +22,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use self::{channel::Channel, dispatcher::Dispatcher, metrics::Metrics};
 pub use self::{
     channel::Undelivered,
-    mailer::{Email, Mailer, is_loopback},
+    mailer::{Email, Mailer},
     outbox::Outbox,
 };
 use super::LedgerService;

@@ -23,7 +23,7 @@ use tokio::{sync::Mutex, time::Instant};
 use url::Url;
 
 use super::{by_provider::CALLBACK, trouble::Trouble};
-use crate::{config::Config, net, service::notices::is_loopback};
+use crate::{config::Config, net};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// How long the provider's description and keys are used before asking again.
@@ -89,7 +89,7 @@ impl Provider {
             "`sign_in.issuer` has no credentials or query; a secret goes in `client_secret`"
         );
         ensure!(
-            issuer.url().scheme() == "https" || is_loopback(issuer.url()),
+            issuer.url().scheme() == "https" || net::is_loopback(issuer.url()),
             "`sign_in.issuer` must start with https://, unless it is on this machine"
         );
         let id_claim = sign_in.id_claim.clone().unwrap_or("sub".into());
