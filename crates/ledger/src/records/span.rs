@@ -1,14 +1,15 @@
 use std::{fmt, str::FromStr, time::Duration};
 
 use jiff::{SignedDuration, SpanRelativeTo};
-use serde::{Deserialize, Serialize, Serializer};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// Far enough from any overflow that adding one to a clock is safe.
 const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 366);
 
 /// A length of time as people write it: `250ms`, `10m`, `1h 30m`, `7d`. At most a year.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr,
+)]
 pub struct Span(pub Duration);
 
 impl Span {
@@ -34,20 +35,6 @@ impl FromStr for Span {
                 "{text:?} is not a length of time up to a year, such as \"500ms\", \"10m\" or \"7d\""
             )),
         }
-    }
-}
-
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl Serialize for Span {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }
 

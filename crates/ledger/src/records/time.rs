@@ -1,10 +1,14 @@
 use std::fmt;
 
 use jiff::{Timestamp, civil::DateTime};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
+use serde_with::SerializeDisplay;
 
 /// Milliseconds since 1970 began in UTC. Written as RFC 3339.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, Deserialize,
+)]
+#[serde(from = "Timestamp")]
 pub struct Millis(pub i64);
 
 impl Millis {
@@ -28,18 +32,6 @@ impl From<Timestamp> for Millis {
 impl fmt::Display for Millis {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{:.3}", self.timestamp())
-    }
-}
-
-impl Serialize for Millis {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Millis {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Timestamp::deserialize(from).map(Self::from)
     }
 }
 
