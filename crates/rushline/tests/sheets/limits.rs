@@ -1,6 +1,9 @@
 //! A small file that would grow large is refused in little memory, and a large export needs none.
 
-use std::io::{Cursor, Read, Write};
+use std::{
+    io::{Cursor, Read, Write},
+    net::TcpStream,
+};
 
 use rust_xlsxwriter::{Format, Workbook, Worksheet};
 use serde_json::json;
@@ -224,10 +227,15 @@ fn the_api_refuses_a_huge_field_by_its_bytes() {
     let site = Site::new();
     site.import("items", "id\na\n", &[]);
     let (key, served) = (site.key("operator"), site.serve());
-    for (bytes, status) in [(40_000, 400), (2 << 20, 413)] {
-        let body = json!({"title": "x".repeat(bytes)}).to_string();
-        assert_eq!(served.client(&key).send("PATCH", "/v1/items/a", &body).unwrap().status, status);
-    }
+    let body = json!({"title": "x".repeat(40_000)}).to_string();
+    assert_eq!(served.client(&key).send("PATCH", "/v1/items/a", &body).unwrap().status, 400);
+
+    // Only the head is sent, since the refusal would break off the writing of the body.
+    let (mut stream, mut answer) = (TcpStream::connect(served.public).unwrap(), [0; 12]);
+    let head = format!("PATCH /v1/items/a HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {key}\r\n");
+    write!(stream, "{head}Content-Length: {}\r\n\r\n", 2 << 20).unwrap();
+    stream.read_exact(&mut answer).unwrap();
+    assert_eq!(&answer, b"HTTP/1.1 413");
 }
 
 #[test]
