@@ -66,7 +66,10 @@ pub fn framed(
     // The content's forms get the stamp from `parts::stamp()`.
     let content = match content.render_with_values(&("stamp", stamp as &dyn Any)) {
         Ok(content) => content,
-        Err(error) => return failed(error).into_response(),
+        Err(error) => {
+            tracing::error!(%error, "a page could not be written");
+            return failed(error).into_response();
+        }
     };
     let page = Framed {
         frame: Frame { language: Language::English, here: String::new() },
