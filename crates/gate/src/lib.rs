@@ -96,7 +96,7 @@ mod visitor;
 pub use address::{AuthenticatedConnection, forwarded_address};
 pub use body::{Body, BoxError};
 pub use breaker::Breaker;
-pub use bulkhead::{Bulkhead, Permit, Pool, StreamSlot};
+pub use bulkhead::{Bulkhead, Load, Permit, Pool, StreamSlot};
 pub use gate::Gate;
 pub use layer::Guarded;
 pub use monitor::{Entry, Monitor};

@@ -1,6 +1,7 @@
 //! A cap on the calls that run at once.
 
 mod held;
+mod load;
 mod pool;
 mod relay;
 mod slots;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 pub(crate) use self::held::Held;
+pub use self::load::Load;
 use self::pool::{Partition, Slot};
 pub use self::pool::{Pool, StreamSlot};
 use self::slots::Outlook;

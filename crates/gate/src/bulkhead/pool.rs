@@ -10,15 +10,16 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::Bulkhead;
 use super::slots::{Outlook, PartitionId, Slots, Ticket};
+use super::{Bulkhead, Load};
 use crate::call::Call;
-use crate::clock::after;
+use crate::clock::{after, now};
 use crate::refusal::Refusal;
 use crate::stats::{Counters, Meter};
 use crate::visitor::Visitor;
 
-type Wake = oneshot::Sender<()>;
+/// With when it began to wait.
+type Wake = (oneshot::Sender<()>, std::time::Instant);
 
 /// An overall limit that several bulkheads share, such as a server's threads.
 ///
@@ -89,6 +90,24 @@ impl Pool {
         self.0.slots.lock().running
     }
 
+    /// How hard it is pressed now.
+    #[expect(clippy::disallowed_methods, reason = "times a running call")]
+    pub fn load(&self) -> Load {
+        let slots = self.0.slots.lock();
+        let lines = || slots.partitions.iter().map(|partition| partition.line());
+        let first = lines().filter_map(|mut line| line.next()).map(|waiter| waiter.1).min();
+        let wait = first.map_or(Duration::ZERO, |since| now().duration_since(since));
+        Load {
+            limit: slots.limit,
+            running: slots.running,
+            queued: lines().map(|line| line.len()).sum(),
+            wait,
+            is_standing: wait > Duration::from_secs(1),
+            finished: slots.finished,
+            refused: slots.refused,
+        }
+    }
+
     pub(super) fn change(&self, change: impl FnOnce(&mut Slots<Wake>)) {
         let mut slots = self.0.slots.lock();
         change(&mut slots);
@@ -102,7 +121,7 @@ impl Pool {
 
 fn wake(waiter: Wake) {
     // A waiter that has just gone finds that it was granted the slot, and gives it back.
-    let _ = waiter.send(());
+    let _ = waiter.0.send(());
 }
 
 /// One bulkhead's part of a pool.
@@ -233,6 +252,7 @@ impl<L: Deref<Target = Partition> + Clone> Slot<L> {
         })
     }
 
+    #[expect(clippy::disallowed_methods, reason = "times a running call")]
     fn enter(
         partition: L,
         session: Option<Visitor>,
@@ -244,10 +264,16 @@ impl<L: Deref<Target = Partition> + Clone> Slot<L> {
                 slots.start(partition.id, session.as_ref());
                 (None, None)
             }
-            Outlook::Refuse if earlier.is_none() => return None,
+            Outlook::Refuse if earlier.is_none() => {
+                slots.refused += 1;
+                return None;
+            }
             Outlook::Wait | Outlook::Refuse => {
                 let (wake, grant) = oneshot::channel();
-                (Some(slots.wait(partition.id, session.as_ref(), earlier, wake)), Some(grant))
+                (
+                    Some(slots.wait(partition.id, session.as_ref(), earlier, (wake, now()))),
+                    Some(grant),
+                )
             }
         };
         drop(slots);

@@ -23,6 +23,8 @@ pub(super) struct Slots<W> {
     pub limit: usize,
     pub per_session: usize,
     pub running: usize,
+    pub finished: u64,
+    pub refused: u64,
     pub partitions: Vec<Partition<W>>,
     sessions: HashMap<Visitor, Session>,
     waiting: usize,
@@ -66,6 +68,10 @@ pub(super) enum Outlook {
 }
 
 impl<W> Partition<W> {
+    pub(super) fn line(&self) -> impl ExactSizeIterator<Item = &W> {
+        self.line.values().map(|waiter| &waiter.wake)
+    }
+
     pub(super) fn queued(&self) -> usize {
         self.line.len() + self.parked.len()
     }
@@ -77,6 +83,8 @@ impl<W> Slots<W> {
             limit,
             per_session: usize::MAX,
             running: 0,
+            finished: 0,
+            refused: 0,
             partitions: Vec::new(),
             sessions: HashMap::default(),
             waiting: 0,
@@ -189,6 +197,7 @@ impl<W> Slots<W> {
         } else {
             partition.running -= 1;
             self.running -= 1;
+            self.finished += 1;
         }
         if let Some(Entry::Occupied(mut entry)) = session.map(|s| self.sessions.entry(s.clone())) {
             let session = entry.get_mut();

@@ -18,6 +18,7 @@ use std::{net::SocketAddr, sync::Arc};
 use anyhow::Context;
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use rushline_gate::Pool;
 
 pub use self::{front::Front, plan::Plan, report::RouteReport};
 use self::{
@@ -110,6 +111,11 @@ impl Proxy {
     /// The front of the origin, if there is one.
     pub fn site(&self) -> Option<Arc<Front>> {
         self.fronts.lock().site.clone()
+    }
+
+    /// The slots that all of the origin's routes share. It outlasts reloads.
+    pub fn pool(&self) -> &Pool {
+        &self.shared.pool
     }
 
     /// The front of each outbound service, with its `listen` address.

@@ -31,7 +31,7 @@ impl AsRef<Selector> for Route {
 /// What all of a site's routes share, from one configuration to the next.
 #[derive(Clone)]
 pub struct Shared {
-    pool: Pool,
+    pub pool: Pool,
     repeats: Repeats,
 }
 
