@@ -25,6 +25,11 @@ def request(method: str, path: str, body: str = "", **headers: str) -> bytes:
     return f"{method} {path} HTTP/1.1\r\nHost: localhost\r\n{lines}{size}\r\n{body}".encode()
 
 
+def content_length(head: bytes) -> int:
+    length = head.lower().partition(b"content-length:")[2].split()
+    return int(length[0]) if length else 0
+
+
 class Client:
     """Uses as many connections as it takes never to wait for one."""
 
@@ -40,12 +45,14 @@ class Client:
         try:
             writer.write(sent)
             head = await reader.readuntil(b"\r\n\r\n")
-            length = head.lower().partition(b"content-length:")[2].split()
-            body = await reader.readexactly(int(length[0]) if length else 0)
+            body = await reader.readexactly(content_length(head))
         except BaseException:
             writer.transport.abort()
             raise
-        self.idle.append((reader, writer))
+        if b"\nconnection: close" in head.lower():
+            writer.close()
+        else:
+            self.idle.append((reader, writer))
         return Answer(head, body)
 
     def close(self) -> None:

@@ -1,14 +1,13 @@
 """The gate in front of a site in trouble: a reload storm, a slow route, a hung outside service."""
 
 import asyncio
-import json
 import re
 import sys
 import time
 from collections import Counter
-from pathlib import Path
 
 import peers
+from client import request
 from harness import HERE, Bench, heading, port_of, report, run, site, started
 
 APP_PORT, OUTBOUND_PORT, SERVICE_PORT = 18183, 18184, 18185
@@ -25,15 +24,12 @@ timeout = "2s"
 
 
 def measure(bench: Bench) -> None:
-    if bench.peers:
-        storm(bench, bench.peers)
+    heading("Five people press F5 twenty times, with only origin.url set")
+    with peers.tomcat(), site(bench, ORIGIN) as folder, folder.serve() as gate:
+        asyncio.run(storm(port_of(gate.public)))
     heading("1,000 clients of a 3 s page with a limit of 25; half hang up, half time out")
-    if bench.peers:
-        config = ORIGIN + SLOW_ROUTE
-        with peers.tomcat(bench.peers), site(bench, config) as folder, folder.serve() as gate:
-            asyncio.run(
-                crowd("Tomcat behind rushline", port_of(gate.public), peers.TOMCAT_PORT + 1)
-            )
+    with peers.tomcat(), site(bench, ORIGIN + SLOW_ROUTE) as folder, folder.serve() as gate:
+        asyncio.run(crowd("Tomcat behind rushline", port_of(gate.public), peers.STATS_PORT))
     run("cargo", "build", "-q", "--release", "--example", "axum_app", cwd=HERE.parent)
     with started(HERE.parent / "target/release/examples/axum_app", APP_PORT, port=APP_PORT):
         asyncio.run(crowd("axum with the library", APP_PORT, APP_PORT))
@@ -42,14 +38,13 @@ def measure(bench: Bench) -> None:
         asyncio.run(hung_service())
 
 
-async def get(port: int, path: str, patience: float = 30, cookie: str = "") -> tuple[str, float]:
+async def get(
+    port: int, path: str, patience: float = 30, cookie: str = "", accept: str = "*/*"
+) -> tuple[str, float]:
     """The whole response, or "" after hanging up, and the seconds that it took."""
     began = time.monotonic()
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    head = (
-        f"GET {path} HTTP/1.1\r\nHost: localhost\r\nCookie: {cookie}\r\nConnection: close\r\n\r\n"
-    )
-    writer.write(head.encode())
+    writer.write(request("GET", path, Accept=accept, Cookie=cookie, Connection="close"))
     try:
         response = (await asyncio.wait_for(reader.read(), patience)).decode()
     except TimeoutError:
@@ -63,12 +58,28 @@ def statuses(answers: list[tuple[str, float]]) -> str:
     return ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
 
 
-def storm(bench: Bench, folder: Path) -> None:
-    heading("Five people press F5 twenty times, with only origin.url set")
-    with peers.tomcat(folder), site(bench, ORIGIN) as gated, gated.serve() as gate:
-        result = run(sys.executable, folder / "storm", port_of(gate.public), peers.TOMCAT_PORT)
-    for what, figure in json.loads(result).items():
-        report(what.replace("_", " "), str(figure))
+async def storm(port: int) -> None:
+    """Each press hangs up on a page that holds one lock for 2 s, and asks again 150 ms later."""
+
+    async def impatient() -> tuple[str, float]:
+        page, _ = await get(port, "/page")
+        cookie = "; ".join(re.findall(r"(?im)^set-cookie: ([^;\r]+)", page))
+        for patience in [0.15] * 20 + [20]:
+            answer = await get(port, "/locked?ms=2000", patience, cookie, "text/html")
+            if answer[0][9:12] == "200":
+                break
+            await asyncio.sleep(max(0, 0.15 - answer[1]))
+        return answer
+
+    async def bystander(number: int) -> tuple[str, float]:
+        await asyncio.sleep((number + 1) / 4)
+        return await get(port, "/page", 0.5)
+
+    answers = await asyncio.gather(*(impatient() for _ in range(5)), *map(bystander, range(20)))
+    stats, _ = await get(peers.STATS_PORT, "/stats")
+    report("the five", statuses(answers[:5]))
+    report("a bystander's twenty pages", statuses(answers[5:]))
+    report("Tomcat's runs of the page", stats.partition("\r\n\r\n")[2].strip())
 
 
 async def crowd(name: str, port: int, stats_port: int) -> None:

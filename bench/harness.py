@@ -24,9 +24,11 @@ class Bench:
     """One run's settings."""
 
     binary: Path
-    peers: Path | None
+    catalogue: Path | None
     seconds: int
     runs: int
+    sites: Sequence[str]
+    contenders: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,13 @@ def started(
             process.wait(20)
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
+
+
+def slow_sync(folder: Path) -> list[Argument]:
+    """Builds slow_sync.c in `folder`, and gives the wrapper that runs a program with it."""
+    library = folder / "slow_sync.so"
+    run("cc", "-shared", "-fPIC", "-o", library, HERE / "slow_sync.c")
+    return ["env", f"LD_PRELOAD={library}"]
 
 
 def is_listening(port: int) -> bool:

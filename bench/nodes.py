@@ -45,16 +45,13 @@ def cluster(bench: Bench, url: str, schema: str, size: int) -> Iterator[tuple[li
 
 
 def one_node(bench: Bench, url: str) -> None:
-    with cluster(bench, url, "one", 1) as ([server], key), ExitStack() as running:
+    with cluster(bench, url, "one", 1) as ([server], key), peers.tomcat() as tomcat:
         ways: dict[str, Callable[[int], Load]] = {
-            "rushline, one node, one hot item": partial(grants, server, key)
+            "rushline, one node, one hot item": partial(grants, server, key),
+            "Tomcat /procedure": peers.hot_item(tomcat, "procedure"),
         }
-        if bench.peers:
-            tomcat = running.enter_context(peers.tomcat(bench.peers))
-            ways["Tomcat /procedure"] = peers.hot_item(bench.peers, tomcat, "procedure")
-        ours, *others = in_turns(bench, ways).values()
-    for theirs in others:
-        report_ratio("rushline against /procedure", ours.per_second / theirs.per_second, 10)
+        ours, theirs = in_turns(bench, ways).values()
+    report_ratio("rushline against /procedure", ours.per_second / theirs.per_second, 10)
 
 
 def thirty_nodes(bench: Bench, url: str) -> None:
@@ -102,7 +99,7 @@ def freezes(bench: Bench, url: str) -> None:
 
 def measure(bench: Bench) -> None:
     heading("Nodes on one PostgreSQL")
-    with peers.postgres(bench.peers) as url:
+    with peers.postgres() as url:
         one_node(bench, url)
         thirty_nodes(bench, url)
         freezes(bench, url)

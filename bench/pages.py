@@ -68,9 +68,8 @@ def connect(server: Server) -> http.client.HTTPConnection:
 
 
 def catalogue(bench: Bench) -> tuple[str, list[Row]]:
-    """The real one if it lies beside the peers' folder, or else as many made-up sections."""
-    real = bench.peers and bench.peers.parent / "catalogues/ucsd-fa24-sections.tsv"
-    if real and real.exists():
+    """The real one if it was given, or else as many made-up sections."""
+    if real := bench.catalogue:
         with real.open(newline="") as file:
             return "the UCSD catalogue", [
                 (row["sec_id"], row["subj_course_id"], row["total_seats"], row["meetings"])

@@ -5,7 +5,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 
 import peers
@@ -26,6 +26,7 @@ from harness import (
     report_ratio,
     run,
     site,
+    slow_sync,
     wrk,
 )
 
@@ -85,31 +86,25 @@ def granted(server: Server) -> int:
 
 
 def singles(bench: Bench) -> None:
-    with hot_site(bench) as (scratch, key), scratch.serve() as server, ExitStack() as running:
+    with hot_site(bench) as (scratch, key), scratch.serve() as server:
         ours = "rushline, one hot item"
         ways: dict[str, Callable[[int], Load]] = {
             ours: partial(grants, server, key),
             f"{ours}, each with an Idempotency-Key": partial(grants, server, key, keyed=True),
             "rushline, 2,000 items": partial(grants, server, key, hot=False),
         }
-        targets = {"optimistic": 25, "redis": 2} if bench.peers else {}
-        if bench.peers:
-            running.enter_context(peers.postgres(bench.peers))
-            running.enter_context(peers.redis(bench.peers))
-            url = running.enter_context(peers.tomcat(bench.peers))
-            ways |= {f"Tomcat /{it}": peers.hot_item(bench.peers, url, it) for it in targets}
-        loads = in_turns(bench, ways)
+        targets = {"optimistic": 25, "redis": 2}
+        with peers.postgres(), peers.redis(), peers.tomcat() as url:
+            ways |= {f"Tomcat /{it}": peers.hot_item(url, it) for it in targets}
+            loads = in_turns(bench, ways)
     for route, target in targets.items():
         ratio = loads[ours].per_second / loads[f"Tomcat /{route}"].per_second
         report_ratio(f"rushline against /{route}", ratio, target)
 
 
 def slow_disk(bench: Bench) -> None:
-    with hot_site(bench) as (scratch, key):
-        library = scratch.folder / "slow_sync.so"
-        run("cc", "-shared", "-fPIC", "-o", library, HERE / "slow_sync.c")
-        with scratch.serve("env", f"LD_PRELOAD={library}") as server:
-            load = best([grants(server, key, bench.seconds) for _ in range(bench.runs)])
+    with hot_site(bench) as (scratch, key), scratch.serve(*slow_sync(scratch.folder)) as server:
+        load = best([grants(server, key, bench.seconds) for _ in range(bench.runs)])
     report_load("rushline, one hot item, 2 ms added to each commit", load)
 
 
@@ -153,10 +148,9 @@ def start_up(bench: Bench) -> None:
 
 
 def rehearsal(bench: Bench) -> None:
-    """The real catalogue if it lies beside the peers' folder, or else 2,001 made-up items."""
-    real = bench.peers and bench.peers.parent / "catalogues/ucsd-fa24-sections.tsv"
+    """The real catalogue if it was given, or else 2,001 made-up items."""
     with site(bench) as scratch:
-        if real and real.exists():
+        if real := bench.catalogue:
             columns = ["id=sec_id", "course=subj_course_id", "capacity=total_seats"]
             began = time.monotonic()
             scratch.run(
@@ -198,13 +192,12 @@ def measure(bench: Bench) -> None:
     slow_disk(bench)
     cost_of_rules(bench)
     batched = batches(bench)
-    if bench.peers:
-        rates = []
-        for _ in range(bench.runs):
-            with peers.redis(bench.peers):
-                rates.append(redis_pipelined(bench))
-        report(f"Redis alone, pipelined {BATCH} deep", f"{max(rates):,.0f} a second")
-        report_ratio("/v1/batch against Redis alone", batched.per_second * BATCH / max(rates), 2)
+    rates = []
+    for _ in range(bench.runs):
+        with peers.redis():
+            rates.append(redis_pipelined(bench))
+    report(f"Redis alone, pipelined {BATCH} deep", f"{max(rates):,.0f} a second")
+    report_ratio("/v1/batch against Redis alone", batched.per_second * BATCH / max(rates), 2)
     heading("Starting and rehearsing")
     start_up(bench)
     rehearsal(bench)
