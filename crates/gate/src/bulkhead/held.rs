@@ -155,7 +155,7 @@ impl Held {
             return response;
         }
         let reader = self.call.interest();
-        response.map(|body| relay::spawn(self, body, reader))
+        relay::spawn(self, response, reader)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod held;
 mod load;
+mod outlet;
 mod pool;
 mod relay;
 mod slots;
@@ -18,6 +19,7 @@ pub use self::pool::{Pool, StreamSlot};
 use self::slots::Outlook;
 use crate::clock::after;
 use crate::refusal::Refusal;
+use crate::spool::Spool;
 use crate::stats::{Meter, Stats};
 use crate::timeout::TimeLimit;
 
@@ -62,6 +64,7 @@ pub(crate) struct Settings {
     timeout: Option<Duration>,
     cancel_at_timeout: bool,
     give_up: Duration,
+    spool: Option<Spool>,
     pub meter: Meter,
 }
 
@@ -86,6 +89,7 @@ impl Bulkhead {
             timeout: None,
             cancel_at_timeout: false,
             give_up: Duration::from_mins(5),
+            spool: None,
         }))
     }
 
@@ -130,6 +134,13 @@ impl Bulkhead {
     #[must_use]
     pub fn give_up(self, silence: Duration) -> Self {
         self.with(|settings| settings.give_up = silence)
+    }
+
+    /// Lets the layer read a response ahead to disk when its client is slow, so that a large
+    /// download holds no slot. By default nothing is written to disk.
+    #[must_use]
+    pub fn spool(self, spool: Spool) -> Self {
+        self.with(|settings| settings.spool = Some(spool))
     }
 
     /// Waits for a slot, for work that is not one future, such as a job on another thread.

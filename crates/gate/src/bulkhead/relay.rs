@@ -1,69 +1,77 @@
 //! Reads a response ahead of its client, and holds the slot until the service has sent it all.
 
-use std::pin::Pin;
-use std::sync::Arc;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
+use http::{HeaderName, Response};
 use http_body::{Body as _, Frame, SizeHint};
 use http_body_util::BodyExt;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio::time::{Instant, timeout};
+use tokio::sync::mpsc;
+use tokio::time::Instant;
 
 use super::Settings;
 use super::held::Held;
+use super::outlet::{Buffered, Lost, Outlet};
 use crate::body::{BUFFER, Body, BoxError, Piece};
-use crate::budget::Lease;
 use crate::call::Interest;
+use crate::message::header_starts_with;
 use crate::refusal::Refusal;
 
-/// What the smallest piece counts as, which bounds their number.
-const LEAST_COST: usize = 256;
-/// How long a client may take nothing while the service waits to send more.
-const STALL: Duration = Duration::from_secs(60);
 /// How long a service may go on sending to a client that has left.
 const DRAIN: Duration = Duration::from_secs(30);
+/// With `no`, how a service tells nginx that a response is live, and should not be read far ahead.
+const BUFFERING: HeaderName = HeaderName::from_static("x-accel-buffering");
 
-/// A piece of the body, or `None` for its end, with the memory that is reserved for it.
-struct Buffered {
-    piece: Option<Piece>,
-    _reserved: Option<(OwnedSemaphorePermit, Lease)>,
+pub(super) fn spawn(held: Held, response: Response<Body>, reader: Interest) -> Response<Body> {
+    let is_live = || header_starts_with(response.headers(), BUFFERING, "no");
+    let (outlet, receiver) = Outlet::new(held.settings.spool.clone().filter(|_| !is_live()));
+    response.map(|body| {
+        let remaining = body.size_hint().exact();
+        tokio::spawn(pump(held, body, outlet));
+        Body::new(Relayed { receiver, remaining, ended: false, failure: None, _reader: reader })
+    })
 }
 
-pub(super) fn spawn(held: Held, body: Body, reader: Interest) -> Body {
-    // Two more, for the last piece and the end, which reserve no memory.
-    let (sender, receiver) = mpsc::channel(BUFFER / LEAST_COST + 2);
-    let remaining = body.size_hint().exact();
-    tokio::spawn(pump(held, body, sender));
-    Body::new(Relayed { receiver, remaining, ended: false, failure: None, _reader: reader })
-}
-
-async fn pump(mut held: Held, mut body: Body, sender: mpsc::Sender<Buffered>) {
-    let memory = Arc::new(Semaphore::new(BUFFER));
-    let last = loop {
-        let frame = match next_piece(&mut held, &mut body).await {
-            Some(Ok(frame)) if !body.is_end_stream() => frame,
-            last => break last,
-        };
-        let mut lease = Lease::default();
-        lease.grow(size(&frame));
-        let cost =
-            if lease.is_overdrawn() { BUFFER } else { size(&frame).clamp(LEAST_COST, BUFFER) };
-        let wait = Arc::clone(&memory).acquire_many_owned(cost as u32);
-        let Ok(Ok(permit)) = timeout(STALL, wait).await else { return };
-        let buffered = Buffered { piece: Some(Ok(frame)), _reserved: Some((permit, lease)) };
-        if sender.send(buffered).await.is_err() {
-            return drain(held, body).await;
+async fn pump(mut held: Held, mut body: Body, mut outlet: Outlet) {
+    match pass_on(&mut held, &mut body, &mut outlet).await {
+        Ok(last) => {
+            if matches!(last, Some(Err(_))) {
+                held.settings.meter.counters.errors.up();
+            }
+            // Whoever has seen the end of the body finds the slot free.
+            drop((body, held));
+            let _ = outlet.finish(last).await;
         }
-    };
-    if matches!(last, Some(Err(_))) {
-        held.settings.meter.counters.errors.up();
+        Err(Lost::Left) => {
+            drop(outlet);
+            drain(held, body).await;
+        }
+        Err(Lost::Stalled | Lost::Unreadable) => {}
     }
-    // Whoever has seen the end of the body finds the slot free.
-    drop((body, held));
-    for piece in last.map(Some).into_iter().chain([None]) {
-        let _ = sender.send(Buffered { piece, _reserved: None }).await;
+}
+
+/// Passes on all of the body but its last piece, which it gives.
+async fn pass_on(
+    held: &mut Held,
+    body: &mut Body,
+    outlet: &mut Outlet,
+) -> Result<Option<Piece>, Lost> {
+    loop {
+        let piece = outlet.supply_during(pin!(next_piece(held, body))).await?;
+        let mut data = match piece {
+            Some(Ok(frame)) if !body.is_end_stream() => match frame.into_data() {
+                Ok(data) => data,
+                Err(trailers) => return Ok(Some(Ok(trailers))),
+            },
+            last => return Ok(last),
+        };
+        let to_come = body.size_hint().exact();
+        while !outlet.offer(&mut data, to_come).await? {
+            // Memory and disk are both full, so the service goes at the client's pace.
+            outlet.wait_for_client(&data).await?;
+        }
     }
 }
 

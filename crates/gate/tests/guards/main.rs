@@ -9,4 +9,6 @@ mod merging;
 mod observe;
 mod repeats;
 mod site;
+#[cfg(unix)]
+mod spool;
 mod take_over;

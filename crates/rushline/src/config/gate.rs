@@ -4,7 +4,7 @@ use std::{fmt, net::SocketAddr, num::NonZeroU32, path::PathBuf};
 
 use http::{Method, Uri};
 use ipnet::IpNet;
-use rushline_gate::Merge;
+use rushline_gate::{Merge, Spool};
 use rushline_ledger::Span;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
@@ -41,6 +41,22 @@ pub struct Origin {
     pub give_up: Option<GiveUp>,
     pub per_session: Option<NonZeroU32>,
     pub streams: Option<u32>,
+    #[serde(default)]
+    pub spool: SpoolLimits,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { total_mib = 0 }")]
+pub struct SpoolLimits {
+    pub total_mib: u32,
+    pub response_mib: u32,
+}
+
+impl Default for SpoolLimits {
+    fn default() -> Self {
+        let mib = |bytes| (bytes >> 20) as u32;
+        Self { total_mib: mib(Spool::LIMIT), response_mib: mib(Spool::PER_RESPONSE) }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -12,6 +12,7 @@ mod request_id;
 mod review;
 mod route;
 mod select;
+mod spool;
 
 use std::{net::SocketAddr, sync::Arc};
 

@@ -41,6 +41,7 @@ pub struct SitePlan {
     pub give_up: Option<Span>,
     pub per_session: u32,
     pub streams: u32,
+    pub spool: gate::SpoolLimits,
     /// The last takes every request.
     pub routes: Vec<RoutePlan>,
 }
@@ -148,6 +149,7 @@ impl SitePlan {
             give_up,
             per_session: origin.per_session.map_or(6, NonZeroU32::get),
             streams: origin.streams.unwrap_or(10_000),
+            spool: origin.spool,
             routes,
         })
     }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use rushline_gate::{Breaker, Bulkhead, Gate, Pool, Repeats};
+use rushline_gate::{Breaker, Bulkhead, Gate, Pool, Repeats, Spool};
 
 use super::{
     limit::slots,
     near_misses::NearMissLog,
     plan::{RoutePlan, SitePlan},
     select::Selector,
+    spool,
 };
 use crate::config::{self, gate::Mode};
 
@@ -33,13 +34,14 @@ impl AsRef<Selector> for Route {
 pub struct Shared {
     pub pool: Pool,
     repeats: Repeats,
+    spool: Spool,
 }
 
 impl Default for Shared {
     fn default() -> Self {
         let near_misses = NearMissLog::default();
         let repeats = Repeats::new().on_near_miss(move |header| near_misses.report(header));
-        Self { pool: Pool::new(usize::MAX), repeats }
+        Self { pool: Pool::new(usize::MAX), repeats, spool: spool::logged() }
     }
 }
 
@@ -62,6 +64,7 @@ impl Shared {
             let previous = previous.iter().find(|route| route.plan.name == plan.name);
             let bulkhead =
                 previous.map_or_else(|| pool.bulkhead(0), |route| route.bulkhead.clone());
+            let bulkhead = bulkhead.spool(spool::limited(&self.spool, site.spool));
             // A route that is allowed longer than `give_up` to answer is not overdue before then.
             let give_up = site.give_up.map_or(Duration::MAX, |silence| silence.max(plan.timeout).0);
             let cap = site.cap.as_ref().map(|cap| cap.value);

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod connections;
+mod downloads;
 mod guards;
 mod mock;
 mod operating;
