@@ -17,6 +17,7 @@ from harness import HERE, report, slow_sync, started
 
 MOCK_PORT = 18187
 SWEEP_SECONDS = 2
+LEAD_IN_SECONDS = 0.3
 HOT_ITEMS = 3
 people = itertools.count(1)
 
@@ -92,7 +93,7 @@ def swept(url: str, make: Callable[[], bytes], concurrencies: list[int]) -> Orig
     rates = {it: asyncio.run(goodput(url, make, it, SWEEP_SECONDS)) for it in concurrencies}
     report("a second, by requests at once", ", ".join(f"{n}: {it:.0f}" for n, it in rates.items()))
     capacity = max(rates.values())
-    concurrency = min(it for it, rate in rates.items() if rate >= 0.99 * capacity)
+    concurrency = min(it for it, rate in rates.items() if rate >= 0.98 * capacity)
 
     @contextmanager
     def fresh() -> Iterator[Running]:
@@ -104,18 +105,20 @@ def swept(url: str, make: Callable[[], bytes], concurrencies: list[int]) -> Orig
 
 async def goodput(url: str, make: Callable[[], bytes], clients: int, seconds: float) -> float:
     """2xx answers a second, for clients that each wait for one answer before they ask again."""
-    client, began = Client(url), time.monotonic()
+    client, start = Client(url), time.monotonic() + LEAD_IN_SECONDS
 
-    async def keep_asking() -> float:
+    async def keep_asking(number: int) -> int:
+        # Spread out, so that answers do not come in waves that the window cuts unevenly.
+        await asyncio.sleep(number / clients * LEAD_IN_SECONDS / 3)
         served = 0
-        while time.monotonic() - began < seconds:
+        while time.monotonic() < start + seconds:
             answer = await client.send(make())
-            served += answer.status < 300
-        return served / (time.monotonic() - began)
+            served += answer.status < 300 and start <= time.monotonic() < start + seconds
+        return served
 
-    rates = await asyncio.gather(*(keep_asking() for _ in range(clients)))
+    counts = await asyncio.gather(*map(keep_asking, range(clients)))
     client.close()
-    return sum(rates)
+    return sum(counts) / seconds
 
 
 async def drained(url: str) -> None:
