@@ -6,9 +6,12 @@ use std::{
 };
 
 use rushline_ledger::{Edit, Item, Millis, Person, Phase, Rules};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{Served, Site, item};
+use crate::{
+    scripted::scripted,
+    support::{Served, Site, item},
+};
 
 #[test]
 fn a_rehearsal_opens_a_copy_of_the_store_and_leaves_the_real_one_alone() {
@@ -31,6 +34,7 @@ fn a_rehearsal_opens_a_copy_of_the_store_and_leaves_the_real_one_alone() {
     let result: Value = serde_json::from_str(&printed).unwrap();
     let counts = ["requests", "answered", "failed", "oversold"].map(|name| &result[name]);
     assert_eq!(counts, [1501, 1501, 0, 0]);
+    assert!(matches!(outcomes(&result), [(1..), (1..), 0, 0, 0]), "{result}");
     assert!(result["p99_ms"].as_f64() >= result["p50_ms"].as_f64());
     for (action, answer) in
         [("apply", "granted"), ("apply", "full"), ("check", "full"), ("cancel", "cancelled")]
@@ -51,14 +55,27 @@ fn a_rehearsal_opens_a_copy_of_the_store_and_leaves_the_real_one_alone() {
     assert!(!left_behind);
 }
 
-/// `arguments` are split at spaces.
-fn rehearse(site: &Site, arguments: &str) -> Value {
+/// The result of a rehearsal that must exit with `code`. `arguments` are split at spaces.
+pub fn ends_with(code: i32, site: &Site, arguments: &str) -> Value {
     let arguments: Vec<_> =
         ["rehearse", "--json"].into_iter().chain(arguments.split(' ')).collect();
-    serde_json::from_str(&site.ok(&arguments)).unwrap()
+    let ran = site.run(&arguments);
+    assert_eq!(ran.code, Some(code), "{arguments:?}\n{}{}", ran.out, ran.err);
+    serde_json::from_str(&ran.out).unwrap()
 }
 
-fn count(result: &Value, pointer: &str) -> u64 {
+fn rehearse(site: &Site, arguments: &str) -> Value {
+    ends_with(0, site, arguments)
+}
+
+fn outcomes(result: &Value) -> [u64; 5] {
+    let names = ["served", "refused", "turned_away", "failed", "never_sent"];
+    let counts = names.map(|name| result[name].as_u64().unwrap());
+    assert_eq!(result["requests"], counts.iter().sum::<u64>(), "{result}");
+    counts
+}
+
+pub fn count(result: &Value, pointer: &str) -> u64 {
     result.pointer(pointer).and_then(Value::as_u64).unwrap_or(0)
 }
 
@@ -69,6 +86,7 @@ fn a_rehearsal_can_go_through_the_pages() {
     let result = rehearse(&site, "--pages --people 200 --over 500ms");
 
     assert_eq!(["answered", "failed", "oversold"].map(|name| &result[name]), [1000, 0, 0]);
+    assert_eq!(outcomes(&result)[1], count(&result, "/answers/apply/full"), "{result}");
     let expected = [
         "apply/granted",
         "apply/full",
@@ -92,12 +110,13 @@ fn a_rehearsal_opens_the_room_and_stands_in_its_line() {
     let room = |name: &str| count(&result, &format!("/room/{name}"));
     assert!(room("waited") > 0 && room("polls") > 0, "{result}");
     assert!(room("admitted") + room("gave_up") >= 40 && room("overtaken") == 0, "{result}");
+    assert_eq!(outcomes(&result).iter().sum::<u64>(), 120, "{result}");
     assert!(count(&result, "/answers/apply/granted") >= 10, "{result}");
     assert!(std::fs::read_to_string(site.path("rush.html")).unwrap().contains("Longest wait"));
 }
 
 /// A gate with this room in front of another rushline, and the arguments that rush it.
-fn gate(room: &str) -> (Site, [Served; 2], String) {
+pub fn gate(room: &str) -> (Site, [Served; 2], String) {
     let site = Site::new();
     let origin = site.serve();
     site.configure(&format!(
@@ -132,9 +151,55 @@ fn a_rehearsal_of_a_gate_asks_for_the_paths_in_a_file_and_waits_in_its_room() {
 fn people_give_up_on_a_line_that_does_not_move() {
     let (site, _servers, arguments) = gate("capacity = 1\nopens = '2099-01-01T00:00Z'");
 
-    let result = rehearse(&site, &format!("{arguments} --people 10 --patience 1s"));
+    let result = ends_with(1, &site, &format!("{arguments} --people 10 --patience 1s"));
 
     assert_eq!([&result["room"]["gave_up"], &result["room"]["admitted"]], [10, 0], "{result}");
+    assert_eq!(outcomes(&result), [0, 0, 0, 0, 50]);
+    assert_eq!(result["faults"], json!(["too_few_served"]));
+}
+
+/// Twenty requests to a site whose answer depends on how many came before.
+fn twenty_requests(code: i32, answer: impl Fn(usize) -> u16 + Send + Sync + 'static) -> Value {
+    let url = scripted(move |nth, _| answer(nth));
+    ends_with(code, &Site::new(), &format!("--url {url} --people 4 --over 100ms"))
+}
+
+#[test]
+fn a_site_that_serves_no_page_does_not_pass() {
+    for status in [302, 303, 400, 401, 403, 404, 429] {
+        let result = twenty_requests(1, move |_| status);
+
+        assert_eq!(outcomes(&result), [0, 0, 20, 0, 0], "{status}");
+        assert_eq!(result["passed"], false);
+        assert_eq!(count(&result, &format!("/answers/get/{status}")), 20);
+    }
+}
+
+#[test]
+fn one_request_that_is_shed_fails_a_rehearsal_and_one_missing_page_does_not() {
+    let once = |status| move |nth| if nth == 7 { status } else { 200 };
+
+    assert_eq!(twenty_requests(1, once(429))["faults"], json!(["throttled"]));
+    assert_eq!(twenty_requests(1, once(503))["faults"], json!(["requests_failed"]));
+    assert_eq!(outcomes(&twenty_requests(0, once(404))), [19, 0, 1, 0, 0]);
+}
+
+#[test]
+fn one_open_page_does_not_make_up_for_a_site_behind_a_sign_in() {
+    let result = twenty_requests(1, |nth| if nth < 3 { 200 } else { 302 });
+
+    assert_eq!(result["faults"], json!(["too_few_served"]));
+}
+
+#[test]
+fn the_text_and_the_report_say_why_a_rehearsal_did_not_pass() {
+    let (site, url) = (Site::new(), scripted(|_, _| 429));
+
+    let printed =
+        site.fails(&["rehearse", "--url", &url, "--people=4", "--over=100ms", "--report=r.html"]);
+
+    assert!(printed.contains("turned away  20") && printed.contains("got a 429"), "{printed}");
+    assert!(std::fs::read_to_string(site.path("r.html")).unwrap().contains("got a 429"));
 }
 
 #[test]

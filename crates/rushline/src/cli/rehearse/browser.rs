@@ -79,9 +79,7 @@ impl Browser {
         };
         let read = |(response, received): (Option<Response<Bytes>>, _)| {
             response.iter().for_each(|response| self.keep_cookies(response));
-            let status = response.as_ref().map(Response::status);
-            let body = response.map(Response::into_body).unwrap_or_default();
-            Reply { status, answer: Answer::read(&body).unwrap_or_default(), body, sent, received }
+            Reply::new(response, sent, received)
         };
         responses.into_iter().map(read).collect()
     }
@@ -121,13 +119,29 @@ impl Answer {
 }
 
 impl Reply {
+    pub fn new(response: Option<Response<Bytes>>, sent: Duration, received: Duration) -> Self {
+        let status = response.as_ref().map(Response::status);
+        let body = response.map(Response::into_body).unwrap_or_default();
+        Self { status, answer: Answer::read(&body).unwrap_or_default(), body, sent, received }
+    }
+
+    /// What it is listed as: its outcome or code, or else its status.
+    pub fn name(&self) -> Id {
+        let status = || self.status.map_or("silence".into(), |it| it.as_str().into());
+        self.answer.outcome.clone().unwrap_or_else(status)
+    }
+
     /// Whether they now have a seat or a place, if they asked for one.
     pub fn is_success(&self) -> bool {
         matches!(self.answer.outcome.as_deref(), Some("granted" | "waitlisted" | "held"))
     }
 
-    pub fn is_held(&self) -> bool {
+    /// Whether the site said that it had too many requests.
+    pub fn is_throttled(&self) -> bool {
         self.status == Some(StatusCode::TOO_MANY_REQUESTS)
-            && self.answer.outcome.as_deref() == Some("waiting")
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.is_throttled() && self.answer.outcome.as_deref() == Some("waiting")
     }
 }

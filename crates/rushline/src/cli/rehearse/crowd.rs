@@ -12,7 +12,7 @@ use tokio::{
     time::{Instant, sleep_until, timeout},
 };
 
-use super::{Plan, Scenario, tally::Tally, visitor::Visitor};
+use super::{Plan, Scenario, browser::Reply, outcome::Outcome, tally::Tally, visitor::Visitor};
 use crate::net::Remote;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -23,7 +23,7 @@ pub struct Crowd {
     pub(super) scenario: Scenario,
     pub(super) start: Instant,
     pub(super) tally: Mutex<Tally>,
-    pub(super) progress: ProgressBar,
+    progress: ProgressBar,
     site: Remote,
     connections: Semaphore,
 }
@@ -53,6 +53,23 @@ impl Crowd {
         }
         visits.join_all().await;
         std::mem::replace(&mut self.tally.lock(), Tally::new(self.plan.over))
+    }
+
+    /// Every planned request goes through this or through [`Self::count_never_sent`], once.
+    pub(super) fn count(
+        &self,
+        action: &'static str,
+        reply: &Reply,
+        outcome: Outcome,
+        due: Duration,
+    ) {
+        self.tally.lock().count(action, reply, outcome, due);
+        self.progress.inc(1);
+    }
+
+    pub(super) fn count_never_sent(&self, requests: usize) {
+        self.tally.lock().never_sent += requests as u64;
+        self.progress.inc(requests as u64);
     }
 
     /// Waits until this long into the rush.

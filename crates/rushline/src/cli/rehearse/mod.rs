@@ -1,10 +1,12 @@
-//! A made-up rush over real HTTP, against a scratch copy of a store or against a gate.
+//! A made-up rush over real HTTP, against a scratch copy of a store or against a running site.
 
 mod browser;
+mod capacity;
 pub mod command;
 mod crowd;
 mod demand;
 mod fills;
+mod outcome;
 mod pages;
 mod report;
 mod scenario;
@@ -12,12 +14,13 @@ mod scratch;
 mod students;
 mod summary;
 mod tally;
+mod verdict;
 mod visitor;
 mod waiting;
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::bail;
 use http::{Uri, uri::PathAndQuery};
 use indicatif::ProgressBar;
 use rushline_journal::Store;
@@ -26,7 +29,7 @@ pub use self::scenario::Scenario;
 use self::{pages::Pages, scratch::Scratch, tally::Tally};
 use crate::{
     config::Config,
-    net::{Remote, connection_limits},
+    net::Remote,
     server::{Server, Signals},
     service::Signer,
 };
@@ -91,7 +94,6 @@ pub fn on_a_site(
     plan: Plan,
     progress: &ProgressBar,
 ) -> anyhow::Result<Report> {
-    connection_limits()?;
     let tally = CrowdRuntime::new()?.rush(plan, url, Scenario::Browse { paths }, progress)?;
     Ok(Report { summary: Summary::new(plan, &tally, None), tally, fills: Vec::new() })
 }
@@ -119,14 +121,19 @@ impl CrowdRuntime {
         let mut visitors: Vec<_> =
             (0..plan.people).filter_map(|it| Visitor::new(it, plan)).collect();
         visitors.sort_unstable_by_key(Visitor::arrival);
-        self.runtime.block_on(async {
+        self.run(async {
             let crowd = Crowd::new(plan, Remote::new(url)?, scenario, progress.clone());
-            let rush = crowd.rush(visitors.into_iter(), usize::MAX);
+            Ok(crowd.rush(visitors.into_iter(), usize::MAX).await)
+        })
+    }
+
+    /// Runs `work` until it ends or a signal asks to stop.
+    fn run<T>(&mut self, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+        self.runtime.block_on(async {
             tokio::select! {
-                tally = rush => Some(tally),
-                () = self.signals.stop_requested() => None,
+                result = work => result,
+                () = self.signals.stop_requested() => bail!("interrupted"),
             }
-            .context("interrupted")
         })
     }
 }

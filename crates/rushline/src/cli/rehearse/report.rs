@@ -33,9 +33,10 @@ impl Report {
     fn throughput(&self) -> Chart {
         let rate = |count: u64| Some(count as f64 / self.tally.slice.as_secs_f64());
         let series = vec![
-            self.series("answered", |slice| rate(slice.answered)),
+            self.series("served or refused", |slice| rate(slice.served)),
             self.series("due", |slice| rate(slice.due)),
             self.series("failed", |slice| rate(slice.failed)),
+            self.series("turned away", |slice| rate(slice.turned_away)),
         ];
         Chart::new(
             "Throughput",

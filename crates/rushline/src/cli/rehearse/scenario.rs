@@ -8,6 +8,8 @@ use serde_json::json;
 
 use super::{
     Demand, Students,
+    browser::Reply,
+    outcome::Outcome,
     pages::Pages,
     visitor::{Memory, person_id},
 };
@@ -69,6 +71,13 @@ impl Scenario {
     /// Whether people never hurry, and never fall asleep in line or give up.
     pub(super) fn is_patient(&self) -> bool {
         matches!(self, Self::Students(_))
+    }
+
+    pub(super) fn outcome(&self, reply: &Reply) -> Outcome {
+        match self {
+            Self::Browse { .. } => Outcome::of_page(reply),
+            Self::Api { .. } | Self::Pages(_) | Self::Students(_) => Outcome::of_decision(reply),
+        }
     }
 
     /// `None` if they have nothing to do just now.

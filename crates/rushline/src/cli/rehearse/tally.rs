@@ -6,21 +6,28 @@ use hdrhistogram::Histogram;
 use rushline_journal::clock;
 use rushline_ledger::{Id, Millis};
 
-use super::{browser::Reply, waiting::Passage};
+use super::{browser::Reply, outcome::Outcome, waiting::Passage};
 
 /// Points on a chart, over the planned length of the rush.
 const SLICES: u32 = 50;
 /// A rush that overruns this many times over has its end counted in the last slice.
 const MOST_SLICES: usize = 5000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Tally {
     pub began: Millis,
     pub slice: Duration,
     pub slices: Vec<Slice>,
     pub times: Times,
-    pub answered: u64,
+    pub served: u64,
+    pub refused: u64,
+    pub turned_away: u64,
     pub failed: u64,
+    pub never_sent: u64,
+    /// Those of `turned_away` that got a 429.
+    pub throttled: u64,
+    /// Polls are not planned requests, and have no part in the counts above.
+    pub failed_polls: u64,
     pub last_answer: Duration,
     /// By action and answer.
     pub answers: BTreeMap<(&'static str, Id), u64>,
@@ -30,7 +37,9 @@ pub struct Tally {
 #[derive(Clone, Debug, Default)]
 pub struct Slice {
     pub due: u64,
-    pub answered: u64,
+    /// Or refused by the ledger.
+    pub served: u64,
+    pub turned_away: u64,
     pub failed: u64,
     /// Of the requests that were due in this slice.
     pub times: Times,
@@ -45,36 +54,43 @@ impl Tally {
         Self {
             began: clock::now(),
             slice: (over / SLICES).max(Duration::from_millis(10)),
-            slices: Vec::new(),
-            times: Times::default(),
-            answered: 0,
-            failed: 0,
-            last_answer: Duration::ZERO,
-            answers: BTreeMap::new(),
-            passages: Vec::new(),
+            ..Self::default()
         }
     }
 
-    /// A refusal is an answer; a 5xx or silence is a failure.
-    pub(super) fn count(&mut self, action: &'static str, reply: &Reply, due: Duration) {
-        let (status, ended) = (reply.status, reply.received);
-        let is_answered = status.is_some_and(|status| !status.is_server_error());
-        let answer = reply
-            .answer
-            .outcome
-            .clone()
-            .unwrap_or_else(|| status.map_or("silence".into(), |it| it.as_str().into()));
-        *self.answers.entry((action, answer)).or_default() += 1;
-        *if is_answered { &mut self.answered } else { &mut self.failed } += 1;
-        self.last_answer = self.last_answer.max(ended);
+    pub(super) fn count(
+        &mut self,
+        action: &'static str,
+        reply: &Reply,
+        outcome: Outcome,
+        due: Duration,
+    ) {
+        *self.answers.entry((action, reply.name())).or_default() += 1;
+        *match outcome {
+            Outcome::Served => &mut self.served,
+            Outcome::Refused => &mut self.refused,
+            Outcome::TurnedAway => &mut self.turned_away,
+            Outcome::Failed => &mut self.failed,
+        } += 1;
+        self.throttled += u64::from(reply.is_throttled());
+        self.last_answer = self.last_answer.max(reply.received);
 
-        let time = ended.saturating_sub(due);
+        let time = reply.received.saturating_sub(due);
         self.times.add(time);
         let slice = self.slice_at(due);
         slice.due += 1;
         slice.times.add(time);
-        let slice = self.slice_at(ended);
-        *if is_answered { &mut slice.answered } else { &mut slice.failed } += 1;
+        let slice = self.slice_at(reply.received);
+        *match outcome {
+            Outcome::Served | Outcome::Refused => &mut slice.served,
+            Outcome::TurnedAway => &mut slice.turned_away,
+            Outcome::Failed => &mut slice.failed,
+        } += 1;
+    }
+
+    pub(super) fn count_failed_poll(&mut self, reply: &Reply) {
+        *self.answers.entry(("poll", reply.name())).or_default() += 1;
+        self.failed_polls += 1;
     }
 
     fn slice_at(&mut self, time: Duration) -> &mut Slice {
@@ -113,19 +129,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_refusal_is_answered_and_a_server_error_or_silence_is_failed() {
+    fn answers_are_listed_by_name_and_timed_from_when_they_were_due() {
         let (mut tally, second) = (Tally::new(Duration::from_secs(5)), Duration::from_secs(1));
         let mut refusal = Reply { status: Some(StatusCode::CONFLICT), ..Reply::default() };
         refusal.answer.outcome = Some("full".into());
-        tally.count("apply", &refusal, second);
-        tally.count(
-            "apply",
-            &Reply { status: Some(StatusCode::BAD_GATEWAY), ..Reply::default() },
-            second,
-        );
-        tally.count("apply", &Reply { received: second * 3, ..Reply::default() }, second);
+        let broken = Reply { status: Some(StatusCode::BAD_GATEWAY), ..Reply::default() };
+        let silence = Reply { received: second * 3, ..Reply::default() };
+        for reply in [refusal, broken, silence] {
+            tally.count("apply", &reply, Outcome::of_decision(&reply), second);
+        }
 
-        assert_eq!((tally.answered, tally.failed), (1, 2));
+        assert_eq!((tally.refused, tally.failed), (1, 2));
         let answers: Vec<_> = tally.answers.keys().map(|(_, answer)| answer.as_str()).collect();
         assert_eq!(answers, ["502", "full", "silence"]);
         assert!((2000.0..2020.0).contains(&tally.times.quantile_ms(1.0)));

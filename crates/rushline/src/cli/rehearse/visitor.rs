@@ -10,6 +10,7 @@ use rushline_ledger::Id;
 use super::{
     Crowd, Plan,
     browser::{Browser, Reply},
+    outcome::Outcome,
     students::RECORD,
     waiting::Passage,
 };
@@ -87,11 +88,11 @@ impl Visitor {
         let mut passage = Passage::default();
         let (mut planned, mut due) = (self.arrival(), self.arrival());
         if let Some(link) = crowd.scenario.sign_in(self.number) {
-            // Its time counts against their first request.
+            // Its time, or its failure, counts against their first request.
             let reply = Box::pin(browser.send(crowd, &link)).await;
             if reply.status != Some(StatusCode::SEE_OTHER) {
-                crowd.tally.lock().count("sign-in", &Reply { status: None, ..reply }, due);
-                crowd.progress.inc(self.schedule.len() as u64);
+                crowd.count("sign-in", &reply, Outcome::Failed, due);
+                crowd.count_never_sent(self.schedule.len().saturating_sub(1));
                 return None;
             }
         }
@@ -106,7 +107,7 @@ impl Visitor {
             // Boxed, so that the thousands who are between requests take little memory.
             let step = self.step(crowd, &mut browser, &mut passage, &mut memory, &mut due);
             if Box::pin(step).await.is_none() {
-                crowd.progress.inc(self.schedule.len() as u64 + 1);
+                crowd.count_never_sent(self.schedule.len() + 1);
                 break;
             }
         }
@@ -124,7 +125,10 @@ impl Visitor {
     ) -> Option<()> {
         let step = crowd.scenario.next(self.number, memory, &mut self.random);
         memory.steps_taken += 1;
-        let Some(step) = step else { return Some(()) };
+        let Some(step) = step else {
+            crowd.count_never_sent(1);
+            return Some(());
+        };
         // A double click uses up one of their later requests.
         let is_double = step.is_click && !self.schedule.is_empty() && self.random.random_bool(0.1);
         let replies = loop {
@@ -140,8 +144,7 @@ impl Visitor {
         }
         for reply in &replies {
             passage.got_in(reply);
-            crowd.tally.lock().count(step.action, reply, *due);
-            crowd.progress.inc(1);
+            crowd.count(step.action, reply, crowd.scenario.outcome(reply), *due);
         }
         let succeeded = replies.iter().any(Reply::is_success);
         memory.has.extend(step.gains.filter(|item| succeeded && !memory.has.contains(item)));

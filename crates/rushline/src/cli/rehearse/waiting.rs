@@ -84,7 +84,7 @@ impl Passage {
                 return Some(());
             }
             if !reply.status.is_some_and(|status| status.is_success()) {
-                crowd.tally.lock().count("poll", &reply, reply.sent);
+                crowd.tally.lock().count_failed_poll(&reply);
             }
             (pause, heard) = (self.note(&reply).max(Duration::from_secs(1)), reply.received);
         }

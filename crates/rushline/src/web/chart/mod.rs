@@ -32,9 +32,19 @@ pub type Series = (String, Vec<(f64, f64)>);
 
 impl Chart {
     pub fn new(title: &'static str, note: &'static str, unit: &str, series: Vec<Series>) -> Self {
-        let times = || series.iter().flat_map(|(_, points)| points).map(|point| point.0);
-        let span = (times().fold(0.0, f64::min), times().fold(0.001, f64::max));
-        Self::over(title, note, unit, span, 1.0, series)
+        Self::against(title, note, (" s", unit), series)
+    }
+
+    /// With the units of both axes, for series that are not by seconds.
+    pub fn against(
+        title: &'static str,
+        note: &'static str,
+        units: (&str, &str),
+        series: Vec<Series>,
+    ) -> Self {
+        let across = || series.iter().flat_map(|(_, points)| points).map(|point| point.0);
+        let span = (across().fold(0.0, f64::min), across().fold(0.001, f64::max));
+        Self::over(title, note, units, span, 1.0, series)
     }
 
     /// The last `seconds`, however few of them the series cover.
@@ -52,14 +62,14 @@ impl Chart {
         // At least 5 high, so that no tick is a fraction of a person.
         Self {
             x_ticks: x_ticks.into(),
-            ..Self::over(title, note, "", (-seconds, 0.0), 5.0, series)
+            ..Self::over(title, note, ("", ""), (-seconds, 0.0), 5.0, series)
         }
     }
 
     fn over(
         title: &'static str,
         note: &'static str,
-        unit: &str,
+        (x_unit, y_unit): (&str, &str),
         (left, right): (f64, f64),
         least_top: f64,
         series: Vec<Series>,
@@ -80,8 +90,8 @@ impl Chart {
             title,
             note,
             lines: lines.collect(),
-            x_ticks: ticks(left, right, round_step(right - left), " s", x),
-            y_ticks: ticks(0.0, top, round_step(highest), unit, y),
+            x_ticks: ticks(left, right, round_step(right - left), x_unit, x),
+            y_ticks: ticks(0.0, top, round_step(highest), y_unit, y),
         }
     }
 }
