@@ -9,6 +9,7 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 use crate::body::{Body, BoxError};
+use crate::refusal::Navigation;
 use crate::{Breaker, Bulkhead, Gate, Repeats, Room, Timeout};
 
 pub(crate) type Answer<E> = Result<Response<Body>, E>;
@@ -74,7 +75,14 @@ where
             poll_fn(|cx| inner.poll_ready(cx)).await?;
             Ok(inner.call(request).await?.map(Body::new))
         };
-        Box::pin(self.guard.clone().guard(request.map(Body::new), next))
+        let (guard, navigation) = (self.guard.clone(), Navigation::of(&request));
+        Box::pin(async move {
+            let mut answer = guard.guard(request.map(Body::new), next).await;
+            if let (Ok(response), Some(navigation)) = (&mut answer, navigation) {
+                navigation.adapt(response);
+            }
+            answer
+        })
     }
 }
 

@@ -3,6 +3,8 @@
 use http::header::{ACCEPT, CONTENT_TYPE, HeaderName};
 use http::{HeaderMap, Request, Response, StatusCode, Version};
 
+pub(crate) const SEC_FETCH_MODE: HeaderName = HeaderName::from_static("sec-fetch-mode");
+
 pub(crate) fn starts_with_ignoring_case(text: &[u8], prefix: &str) -> bool {
     text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
 }
@@ -15,6 +17,14 @@ pub(crate) fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
     let mut ranges =
         headers.get_all(ACCEPT).iter().flat_map(|v| v.as_bytes().split(|&b| b == b','));
     ranges.any(|range| starts_with_ignoring_case(range.trim_ascii_start(), media_type))
+}
+
+/// Browsers send `Sec-Fetch-Mode` only over HTTPS and to localhost.
+pub(crate) fn is_page_load(headers: &HeaderMap) -> bool {
+    match headers.get(SEC_FETCH_MODE) {
+        Some(mode) => mode == "navigate",
+        None => accepts(headers, "text/html"),
+    }
 }
 
 /// gRPC itself, which needs HTTP/2, and not gRPC-Web.

@@ -1,15 +1,23 @@
 //! The answers that the gate gives in a service's place.
 
+mod navigation;
 mod problem;
 
 use std::error::Error;
+use std::ops::Range;
 
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 
+pub(crate) use self::navigation::Navigation;
+use self::navigation::PlainPage;
 pub use self::problem::Problem;
 use crate::body::Body;
 use crate::message::accepts;
+
+/// When to come back, in milliseconds. Each refusal draws its own, so that a crowd that was refused
+/// together does not return together.
+const RETRY_AFTER_MS: Range<u32> = 2_001..12_000;
 
 /// Why a call got no answer from the guarded service.
 ///
@@ -123,38 +131,52 @@ impl Refusal {
         }
     }
 
-    /// The refusal as a page or a problem document.
-    pub fn response(self, format: Format) -> Response<Body> {
-        let (status, code, advice) = (self.status(), self.code(), self.advice());
-        let (processed, outcome) = match self.processed() {
+    /// The problem document's `processed`, and the same as a sentence.
+    fn outcome(self) -> (&'static str, &'static str) {
+        match self.processed() {
             Processed::No => ("no", "Your request was not processed."),
             Processed::Unknown => ("unknown", "Your request may have been processed."),
             Processed::Yes => ("yes", "Your request was processed, once."),
-        };
-        let title = &self.to_string();
+        }
+    }
+
+    /// The refusal as a page or a problem document.
+    ///
+    /// If the service is busy, down or unreachable, the response has a `Retry-After` of 3 to 12
+    /// seconds, at random. Its page, on the way out through any of this crate's layers, is made to
+    /// try again by itself if it answers a page load, though never if it answers a form.
+    pub fn response(self, format: Format) -> Response<Body> {
+        let (status, advice, (processed, outcome)) = (self.status(), self.advice(), self.outcome());
         let mut response: Response<Body> = match format {
             Format::Page => {
-                // All of the text is ours, so none of it needs escaping.
-                let page = format!(
-                    include_str!("page.html"),
-                    title = title,
-                    outcome = outcome,
-                    advice = advice,
-                    code = code
-                );
-                answer(status, "text/html; charset=utf-8", page)
+                answer(status, "text/html; charset=utf-8", self.page(outcome, advice, ""))
             }
             Format::Problem => {
-                let detail = format!("{title}. {outcome} {advice}");
-                let problem = Problem::new(status, Some(code), &detail, ());
+                let (title, detail) = (&self.to_string(), format!("{self}. {outcome} {advice}"));
+                let problem = Problem::new(status, Some(self.code()), &detail, ());
                 Problem { title, processed: Some(processed), ..problem }.response()
             }
         };
         response.extensions_mut().insert(self);
-        if status == StatusCode::SERVICE_UNAVAILABLE {
-            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("2"));
+        if matches!(self, Self::Busy | Self::OriginDown | Self::Unreachable) {
+            response.headers_mut().insert(RETRY_AFTER, retry_after_ms().div_ceil(1000).into());
+            if format == Format::Page {
+                response.extensions_mut().insert(PlainPage(self));
+            }
         }
         response
+    }
+
+    /// All of the text is ours, so none of it needs escaping.
+    fn page(self, outcome: &str, advice: &str, script: &str) -> String {
+        format!(
+            include_str!("page.html"),
+            title = self,
+            outcome = outcome,
+            advice = advice,
+            code = self.code(),
+            script = script
+        )
     }
 
     /// The refusal that `error` is, or was caused by.
@@ -178,6 +200,10 @@ impl Format {
     pub fn of(request_headers: &HeaderMap) -> Self {
         if accepts(request_headers, "text/html") { Self::Page } else { Self::Problem }
     }
+}
+
+fn retry_after_ms() -> u32 {
+    rand::random_range(RETRY_AFTER_MS)
 }
 
 /// A response that no cache may keep.

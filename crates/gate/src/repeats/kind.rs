@@ -5,10 +5,9 @@ use http::request::Parts;
 use http::{HeaderMap, Method};
 
 use super::Merge;
-use crate::message::{accepts, header_starts_with};
+use crate::message::{SEC_FETCH_MODE, accepts, header_starts_with, is_page_load};
 
 pub(super) const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
-const SEC_FETCH_MODE: HeaderName = HeaderName::from_static("sec-fetch-mode");
 
 /// What a request may do to the service's state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,14 +60,6 @@ impl Kind {
             _ => Some(Sharing::TakeOver),
         };
         Self { effect, sharing }
-    }
-}
-
-/// Browsers send `Sec-Fetch-Mode` only over HTTPS and to localhost.
-fn is_page_load(headers: &HeaderMap) -> bool {
-    match headers.get(SEC_FETCH_MODE) {
-        Some(mode) => mode == "navigate",
-        None => accepts(headers, "text/html"),
     }
 }
 

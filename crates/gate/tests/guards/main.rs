@@ -7,6 +7,7 @@ mod breaker;
 mod bulkhead;
 mod merging;
 mod observe;
+mod refusals;
 mod repeats;
 mod site;
 #[cfg(unix)]

@@ -22,7 +22,7 @@ fn a_full_gate_stays_healthy_and_reports_each_route() {
     let mut clients = [(); 2].map(|()| rig.send("GET /hold", ""));
     rig.until("slow", "queued", 1);
     rig.origin.until_holding(1);
-    assert_eq!(rig.ask("GET /hold", "").header("retry-after"), "2");
+    assert!((3..=12).contains(&rig.ask("GET /hold", "").header("retry-after").parse().unwrap()));
     let statuses =
         ["/healthz", "/readyz", "/readyz?strict", "/v1/gate"].map(|at| private.get(at).status);
     assert_eq!(statuses, [200, 200, 503, 401]);
