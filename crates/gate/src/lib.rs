@@ -74,6 +74,7 @@
 #![warn(missing_docs)]
 
 mod address;
+mod awaited;
 mod body;
 mod breaker;
 mod budget;
@@ -95,6 +96,7 @@ mod upload;
 mod visitor;
 
 pub use address::{AuthenticatedConnection, forwarded_address};
+pub use awaited::Awaited;
 pub use body::{Body, BoxError};
 pub use breaker::Breaker;
 pub use bulkhead::{Bulkhead, Load, Permit, Pool, StreamSlot};

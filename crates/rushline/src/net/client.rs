@@ -7,9 +7,11 @@ use http::{Request, Response};
 use reqwest::redirect::Policy;
 use url::Url;
 
-use super::tls;
+use super::{Files, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The budget of open files counts calls under way, and leaves only a few spare for idle ones.
+const MOST_IDLE: usize = 4;
 const LARGEST_ANSWER: usize = 16 << 20;
 
 /// It follows no redirect, and leaves the time limit for a whole call to its caller.
@@ -39,6 +41,7 @@ impl Client {
                 .tls_backend_preconfigured(tls.clone())
                 .redirect(Policy::none())
                 .connect_timeout(CONNECT_TIMEOUT)
+                .pool_max_idle_per_host(MOST_IDLE)
                 .user_agent("rushline")
         };
         Ok(Self { outside: builder().build()?, loopback: builder().no_proxy().build()? })
@@ -49,6 +52,8 @@ impl Client {
         let failed = |error: reqwest::Error| io::Error::other(error.without_url());
         let request = reqwest::Request::try_from(request).map_err(failed)?;
         let client = if is_loopback(request.url()) { &self.loopback } else { &self.outside };
+        let file = Files::of_process().outgoing().await;
+        let _file = file.map_err(|_| io::Error::other("rushline is out of open files"))?;
         let mut answer = client.execute(request).await.map_err(failed)?;
         let mut body = Vec::new();
         while let Some(chunk) = answer.chunk().await.map_err(failed)? {

@@ -1,12 +1,11 @@
 //! HTTP on one connection, from its first byte to its end.
 
-use std::{convert::Infallible, net::IpAddr, pin::Pin, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible, mem::MaybeUninit, net::IpAddr, pin::Pin, sync::Arc, time::Duration,
+};
 
 use futures_util::FutureExt;
-use http::{
-    HeaderValue, Method, Request, Response, Version,
-    header::{CONNECTION, CONTENT_TYPE},
-};
+use http::{HeaderValue, Method, Request, Response, StatusCode, Version, header::CONNECTION};
 use http_body::Body;
 use hyper::{
     body::Incoming,
@@ -14,6 +13,8 @@ use hyper::{
     service::service_fn,
 };
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use rushline_gate::Room;
+use socket2::SockRef;
 use tokio::{
     net::TcpStream,
     time::{sleep, timeout},
@@ -23,19 +24,20 @@ use tokio_util::{either::Either, sync::CancellationToken, task::AbortOnDropHandl
 
 use super::{
     Peer,
+    activity::{Activity, Answering, Verdict, Watched},
+    files::{Event, Files, Place, Share},
     handler::Handler,
+    origin::is_event_stream,
     tls::Certificate,
-    watchdog::{Activity, Answering, Verdict, Watched},
 };
 use crate::config;
 
 pub const LARGEST_HEAD: usize = 64 * 1024;
 /// Closing an idle connection at once could cut off a request that is already on its way.
 const CLOSING_GRACE: Duration = Duration::from_millis(300);
-const EVENT_STREAM: &[u8] = b"text/event-stream";
 
 type Io = Either<TcpStream, Box<TlsStream<TcpStream>>>;
-type Stream = Watched<Io>;
+type Stream = Watched<Io, Place>;
 
 /// What the connections of one listener share.
 pub struct Connections<F> {
@@ -44,6 +46,7 @@ pub struct Connections<F> {
     http1: http1::Builder,
     http2: http2::Builder<TokioExecutor>,
     timeouts: config::Server,
+    share: Share,
     /// In an `Arc`, since cloning the token itself takes a lock.
     draining: Arc<CancellationToken>,
 }
@@ -53,25 +56,33 @@ impl<F: Handler> Connections<F> {
         handler: F,
         tls: Option<Certificate>,
         timeouts: config::Server,
+        share: Share,
         draining: CancellationToken,
     ) -> Self {
         let (mut http1, mut http2) =
             (http1::Builder::new(), http2::Builder::new(TokioExecutor::new()));
-        // The watchdog times heads, which spares a timer for each request.
+        // `Activity` times heads, which spares a timer for each request.
         http1.header_read_timeout(None).max_buf_size(LARGEST_HEAD);
         http2.max_header_list_size(LARGEST_HEAD as u32);
-        Self { handler, tls, http1, http2, timeouts, draining: Arc::new(draining) }
+        Self { handler, tls, http1, http2, timeouts, share, draining: Arc::new(draining) }
+    }
+
+    pub async fn place(&self) -> Place {
+        self.share.place().await
     }
 
     /// A crowd that waits holds many idle connections. The large futures are boxed, and hyper's
     /// buffers given back between requests, so that each costs little more than its socket.
-    pub async fn serve(&self, socket: TcpStream, from: IpAddr) -> Option<()> {
+    pub async fn serve(&self, socket: TcpStream, from: IpAddr, place: Place) -> Option<()> {
         let (activity, config::Server { header_timeout, idle_timeout, .. }) =
             (Activity::default(), self.timeouts);
+        let _listed = self.share.list(&activity, &place);
+        activity.begin_waiting();
         self.await_bytes(&socket, &activity, header_timeout.0).await?;
         let (stream, is_http2) =
             Box::pin(timeout(header_timeout.0, self.handshake(socket))).await.ok()??;
-        let mut stream = Watched { io: stream, activity: activity.clone() };
+        let mut stream = Watched { io: stream, activity: activity.clone(), _place: place };
+        activity.begin_waiting();
         let peer = Arc::new(Peer::new(from, self.tls.is_some()));
         if is_http2 {
             activity.begin_http2();
@@ -85,6 +96,7 @@ impl<F: Handler> Connections<F> {
                 Either::Right(tls) => tls.get_ref().0,
             };
             self.await_bytes(socket, &activity, idle_timeout.0).await?;
+            activity.begin_waiting();
         }
     }
 
@@ -98,7 +110,13 @@ impl<F: Handler> Connections<F> {
             biased;
             () = closing_grace(activity, &self.draining) => None,
             ready = timeout(patience, socket.readable()) => ready.ok()?.ok(),
-        }
+            // The kernel may hold a request that the runtime has not noticed yet.
+            () = activity.dismissed() => {
+                SockRef::from(socket).peek(&mut [MaybeUninit::uninit()]).ok().map(drop)
+            }
+        }?;
+        activity.end_waiting();
+        Some(())
     }
 
     /// Gives the stream to read requests from, and whether they come in HTTP/2.
@@ -125,7 +143,7 @@ impl<F: Handler> Connections<F> {
         let mut connection = connection.with_upgrades();
         let verdict = loop {
             match self.until_verdict(&mut connection, activity, true).await? {
-                Verdict::Idle if !activity.is_idle() => {}
+                Verdict::Idle if !activity.confirm_idle() => {}
                 verdict => break verdict,
             }
         };
@@ -151,8 +169,11 @@ impl<F: Handler> Connections<F> {
         let mut connection = self.http2.serve_connection(TokioIo::new(stream), service);
         self.until_verdict(&mut connection, activity, false).await?;
         Pin::new(&mut connection).graceful_shutdown();
-        self.finish(connection, activity).await;
-        None
+        // After GOAWAY hyper waits for the answer to a ping, which a vanished client never sends.
+        tokio::select! {
+            () = self.finish(connection, activity) => None,
+            () = activity.ignores_dismissal(CLOSING_GRACE) => None,
+        }
     }
 
     /// `None` if the connection has ended, or has stalled and is to be dropped.
@@ -168,6 +189,7 @@ impl<F: Handler> Connections<F> {
         let watching = AbortOnDropHandle::new(tokio::spawn(async move {
             tokio::select! {
                 verdict = watched.watch(timeouts, may_idle) => verdict,
+                () = watched.dismissed() => Verdict::Idle,
                 () = closing_grace(&watched, &draining) => Verdict::Draining,
             }
         }));
@@ -197,20 +219,28 @@ impl<F: Handler> Connections<F> {
         // An event stream never finishes, so a drain breaks it off and its client connects again.
         // One that answers a write does finish, and cannot be asked for again.
         let draining = (request.method() == Method::GET).then(|| self.draining.clone());
+        let when_short = self.share.is_short().then(|| Room::owns(request.uri().path()));
         self.handler.answer(request, peer).map(move |mut response| {
-            if can_close && in_progress.is_last() {
-                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            // Whoever waits in line or is turned away has no use for a connection for some seconds.
+            let is_dismissed = when_short.is_some_and(|is_rooms| is_rooms || says_later(&response));
+            if is_dismissed {
+                Files::of_process().note(Event::ToldToClose);
             }
-            let draining = draining.filter(|_| is_event_stream(&response));
+            if can_close && (is_dismissed || in_progress.is_last()) {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            } else if is_dismissed {
+                in_progress.dismiss_connection();
+            }
+            let draining = draining.filter(|_| {
+                response.body().size_hint().exact().is_none() && is_event_stream(response.headers())
+            });
             Ok(response.map(|body| in_progress.until_end_of(body, draining.as_deref())))
         })
     }
 }
 
-fn is_event_stream(response: &Response<impl Body>) -> bool {
-    let media_type = || response.headers().get(CONTENT_TYPE)?.as_bytes().get(..EVENT_STREAM.len());
-    response.body().size_hint().exact().is_none()
-        && media_type().is_some_and(|it| it.eq_ignore_ascii_case(EVENT_STREAM))
+fn says_later<B>(response: &Response<B>) -> bool {
+    matches!(response.status(), StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE)
 }
 
 /// Ends a moment after the server has begun to stop.

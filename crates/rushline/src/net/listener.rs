@@ -4,12 +4,15 @@ use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use prometheus_client::{metrics::gauge::Gauge, registry::Registry};
-use tokio::{
-    net::{TcpListener, TcpSocket, TcpStream},
-    sync::Semaphore,
-};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
-use super::{Tasks, connection::Connections, handler::Handler, tls::Certificate};
+use super::{
+    Tasks,
+    connection::Connections,
+    files::{Place, Share},
+    handler::Handler,
+    tls::Certificate,
+};
 use crate::config;
 
 /// The kernel lowers this to its own limit.
@@ -49,34 +52,28 @@ impl Listener {
         registry.register("connections", "Connections open", self.open.clone());
     }
 
-    pub fn serve(self, handler: impl Handler, most: u64, timeouts: config::Server, tasks: &Tasks) {
-        let connections =
-            Arc::new(Connections::new(handler, self.tls.clone(), timeouts, tasks.draining.clone()));
-        let places = Arc::new(Semaphore::new(most.clamp(1, u32::MAX.into()) as usize));
-        tasks.running.spawn(self.accept(connections, places, tasks.clone()));
+    pub fn serve(
+        self,
+        handler: impl Handler,
+        share: Share,
+        timeouts: config::Server,
+        tasks: &Tasks,
+    ) {
+        let (tls, draining) = (self.tls.clone(), tasks.draining.clone());
+        let connections = Arc::new(Connections::new(handler, tls, timeouts, share, draining));
+        tasks.running.spawn(self.accept(connections, tasks.clone()));
     }
 
-    async fn accept(
-        self,
-        connections: Arc<Connections<impl Handler>>,
-        places: Arc<Semaphore>,
-        tasks: Tasks,
-    ) {
-        let start = |stream: std::net::TcpStream, from: SocketAddr, place| {
-            let (connections, open) = (connections.clone(), self.open.clone());
-            open.inc();
+    async fn accept(self, connections: Arc<Connections<impl Handler>>, tasks: Tasks) {
+        let start = |stream: std::net::TcpStream, from: SocketAddr, place: Place| {
+            let (connections, place) = (connections.clone(), place.counted_in(&self.open));
             let serve = async move {
-                if let Ok(stream) = TcpStream::from_std(stream) {
-                    connections.serve(stream, from.ip()).await;
-                }
-                open.dec();
-                drop(place);
+                connections.serve(TcpStream::from_std(stream).ok()?, from.ip(), place).await
             };
             tasks.running.spawn_on(serve, tasks.cores.next());
         };
         let next = async || {
-            // Without a place, a client waits in the kernel's backlog.
-            let place = places.clone().acquire_owned().await.ok();
+            let place = connections.place().await;
             // Taken off this thread's runtime, for the one that will serve it.
             let accepted = self.socket.accept().await;
             (accepted.and_then(|(stream, from)| Ok((stream.into_std()?, from))), place)
@@ -93,9 +90,9 @@ impl Listener {
         }
         // To its client, a connection in the backlog has been accepted already.
         let Ok(socket) = self.socket.into_std() else { return };
-        while let Ok((stream, from)) = socket.accept() {
+        while let (place, Ok((stream, from))) = (connections.place().await, socket.accept()) {
             if stream.set_nonblocking(true).is_ok() {
-                start(stream, from, None);
+                start(stream, from, place);
             }
         }
     }

@@ -1,11 +1,12 @@
 //! Listeners, connections, TLS, peers and HTTP clients.
 
+mod activity;
 pub mod burst;
 mod client;
 mod connection;
 mod cores;
+mod files;
 mod handler;
-mod limits;
 mod listener;
 pub mod origin;
 mod peer;
@@ -13,14 +14,13 @@ mod remote;
 mod tasks;
 mod tls;
 mod unread;
-mod watchdog;
 
 pub use self::{
     client::{Client, is_loopback},
     connection::LARGEST_HEAD,
     cores::Cores,
+    files::{Files, connection_limits},
     handler::Handler,
-    limits::{ConnectionLimits, connection_limits},
     listener::Listener,
     peer::{Peer, says_https},
     remote::Remote,

@@ -19,7 +19,7 @@ pub struct Remote {
 impl Remote {
     /// Any path in `url` goes before the path of each request.
     pub fn new(url: &Uri) -> anyhow::Result<Self> {
-        Ok(Self { origin: Origin::new(Target::new(url, None, false))? })
+        Ok(Self { origin: Origin::outside_budget(Target::new(url, None, false))? })
     }
 
     pub async fn fetch(&self, request: Request<Bytes>) -> anyhow::Result<Response<Bytes>> {

@@ -19,7 +19,7 @@ pub use self::signals::{Order, Signals};
 use self::{health::Health, seats::Seats, timed::Timed};
 use crate::{
     config::Config,
-    net::{Certificate, ConnectionLimits, Cores, Identity, Listener, Tasks, connection_limits},
+    net::{Certificate, Cores, Files, Identity, Listener, Tasks},
     proxy::Proxy,
     service::LedgerService,
     web::console::Console,
@@ -36,7 +36,7 @@ pub struct Server {
     pub console: Arc<Console>,
     /// As it was at the start.
     config: Config,
-    limits: ConnectionLimits,
+    files: &'static Files,
     seats: Seats,
     health: Arc<Health>,
     certificate: Option<Certificate>,
@@ -49,7 +49,7 @@ pub struct Server {
 
 impl Server {
     pub async fn start(config: &Config) -> anyhow::Result<Self> {
-        let proxy = Proxy::default();
+        let (proxy, files) = (Proxy::default(), Files::of_process());
         let prepared = proxy.prepare(config)?;
         let certificate =
             config.tls.as_ref().map(Identity::load).transpose()?.map(Certificate::watch);
@@ -58,6 +58,7 @@ impl Server {
         let health = Arc::new(Health::new(proxy.clone()));
         health.register(|registry| {
             proxy.register_metrics(registry);
+            files.register_metrics(registry);
             public.register_metrics(registry);
             private.register_metrics(registry);
         });
@@ -69,7 +70,7 @@ impl Server {
             public: public.address,
             private: private.address,
             config: config.clone(),
-            limits: connection_limits()?,
+            files,
             seats: Seats::new(config, proxy.clone(), health.clone(), console.clone())?,
             proxy,
             console,
@@ -87,7 +88,10 @@ impl Server {
     }
 
     async fn serve(&self, public: Listener, private: Listener) -> anyhow::Result<()> {
-        let Self { config, console, limits, seats, tasks, .. } = self;
+        let Self { config, console, files, seats, tasks, .. } = self;
+        tokio::spawn(
+            self.outbound_tasks.draining.clone().run_until_cancelled_owned(files.maintain()),
+        );
         tokio::spawn(
             tasks.draining.clone().run_until_cancelled_owned(console.clone().keep_sampling()),
         );
@@ -95,13 +99,13 @@ impl Server {
             let seats = seats.clone();
             let routes = self.health.clone().routes().merge(console.routes());
             let routes = routes.fallback(|request| seats.answer_privately(request));
-            private.serve(routes, limits.private, config.server, tasks);
+            private.serve(routes, files.for_private(), config.server, tasks);
         };
         let Some(site) = self.proxy.site() else {
             let opened = seats.open().await?;
             public.serve(
                 Timed(opened.public.clone(), console.traffic()),
-                limits.public,
+                files.for_public(false),
                 config.server,
                 tasks,
             );
@@ -111,7 +115,7 @@ impl Server {
         let site = Timed(site, console.traffic());
         // The line lives in the store, so a gate with a room cannot start without it.
         let opened = if config.room.is_some() { Some(seats.open().await?) } else { None };
-        public.serve(site, limits.proxied(), config.server, tasks);
+        public.serve(site, files.for_public(true), config.server, tasks);
         if let Some(opened) = opened {
             serve_privately();
             return seats.loaded(&opened.service).await;

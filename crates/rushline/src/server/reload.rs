@@ -63,7 +63,7 @@ impl Server {
         for (listen, front) in self.proxy.outbound() {
             let started = bound.remove(&listen).map(|listener| {
                 let tasks = self.outbound_tasks.child();
-                listener.serve(front, self.limits.proxied(), self.config.server, &tasks);
+                listener.serve(front, self.files.for_public(true), self.config.server, &tasks);
                 tasks.draining.drop_guard()
             });
             self.outbound

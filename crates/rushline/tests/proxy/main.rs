@@ -5,6 +5,7 @@ mod connections;
 mod downloads;
 mod guards;
 mod mock;
+mod open_files;
 mod operating;
 mod passing;
 mod repeats;

@@ -8,7 +8,7 @@ use http_body_util::{BodyExt, Full};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::{ClientConfig, RootCertStore, pki_types::CertificateDer};
 use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
+use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use crate::{
     mock::Mock,
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Writes a new self-signed `cert.pem` and `key.pem`.
-fn certify(site: &Site) -> CertificateDer<'static> {
+pub fn certify(site: &Site) -> CertificateDer<'static> {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     site.write("key.pem", made.signing_key.serialize_pem());
     site.write("cert.pem", made.cert.pem());
@@ -32,22 +32,31 @@ fn secure_rig() -> (Rig, CertificateDer<'static>) {
     (Rig { served: site.serve(), site, origin }, certificate)
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn over_http2(
+pub async fn connect(
     address: SocketAddr,
     trusted: &CertificateDer<'static>,
-    request: Request<Full<Bytes>>,
-) -> anyhow::Result<Bytes> {
+    protocol: &[u8],
+) -> anyhow::Result<TlsStream<TcpStream>> {
     let mut roots = RootCertStore::empty();
     roots.add(trusted.clone())?;
     let mut config = ClientConfig::builder_with_provider(rushline_journal::cryptography())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();
-    config.alpn_protocols = vec![b"h2".into()];
+    config.alpn_protocols = vec![protocol.into()];
     let stream = TcpStream::connect(address).await?;
     let stream = TlsConnector::from(Arc::new(config)).connect(address.ip().into(), stream).await?;
-    assert_eq!(stream.get_ref().1.alpn_protocol(), Some(b"h2".as_slice()));
+    assert_eq!(stream.get_ref().1.alpn_protocol(), Some(protocol));
+    Ok(stream)
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn over_http2(
+    address: SocketAddr,
+    trusted: &CertificateDer<'static>,
+    request: Request<Full<Bytes>>,
+) -> anyhow::Result<Bytes> {
+    let stream = connect(address, trusted, b"h2").await?;
     let (mut sender, connection) =
         hyper::client::conn::http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await?;
     tokio::spawn(connection);

@@ -10,18 +10,19 @@ use crate::{
 
 pub fn check(config: &Config, findings: &mut Findings) -> anyhow::Result<()> {
     let (limits, server) = (connection_limits()?, config.server);
-    let (public, share) = match config.origin {
-        Some(_) => (limits.proxied(), "three eighths"),
-        None => (limits.public, "three quarters"),
-    };
+    let public = limits.public(config.origin.is_some());
     findings.facts.extend([
         format!(
-            "listen: {}, up to {public} connections ({share} of the {} open files allowed)",
-            config.listen, limits.open_files
+            "open files: {} allowed, of which connections in and out share {}; near that, the \
+             longest idle are closed",
+            limits.open_files, limits.shared
         ),
+        format!("listen: {}, up to {public} connections", config.listen),
         format!(
-            "private_listen: {}, up to {} connections (a quarter)",
-            config.private_listen, limits.private
+            "private_listen: {}, up to {} connections, with {} more files kept for it",
+            config.private_listen,
+            limits.private(),
+            limits.reserve
         ),
         format!(
             "requests: a head of up to {} KiB within {}; for /v1, a body of up to {} KiB within {}",

@@ -7,12 +7,13 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use http::StatusCode;
 use http_body::{Frame, SizeHint};
-use rushline_gate::Body;
+use rushline_gate::{Body, Refusal};
 
 use super::ReturnTo;
 use super::link::Link;
 use super::response::{Framing, Head, malformed, take_head};
 use super::upload::Upload;
+use crate::net::files::{Release, Tracked};
 
 /// Enough for a `102 Processing` each second for a quarter of an hour.
 const MOST_INTERIM: u16 = 1_000;
@@ -20,13 +21,19 @@ const MOST_INTERIM: u16 = 1_000;
 pub struct Exchange {
     pub link: Box<Link>,
     pub upload: Upload,
+    pub tracked: Option<Tracked>,
     /// How many 1xx responses have come.
     interim: u16,
 }
 
 impl Exchange {
-    pub fn new(link: Box<Link>, upload: Upload) -> Self {
-        Self { link, upload, interim: 0 }
+    pub fn new(link: Box<Link>, upload: Upload, tracked: Option<Tracked>) -> Self {
+        Self { link, upload, tracked, interim: 0 }
+    }
+
+    /// Ready if nobody awaits the call and its file is needed, so that this must be dropped.
+    pub fn poll_closed(&mut self, cx: &mut Context<'_>) -> Poll<Release> {
+        self.tracked.as_mut().map_or(Poll::Pending, |tracked| tracked.poll_closed(cx))
     }
 
     /// Whether the origin has begun to respond.
@@ -64,7 +71,7 @@ impl Exchange {
             self.finish(return_to);
             return Body::from(whole);
         }
-        Body::new(Download { exchange: Some(self), framing, return_to })
+        Body::new(Download { exchange: Some(self), framing, return_to, closed: None })
     }
 
     fn finish(self, return_to: Option<ReturnTo>) {
@@ -80,6 +87,7 @@ struct Download {
     exchange: Option<Exchange>,
     framing: Framing,
     return_to: Option<ReturnTo>,
+    closed: Option<Release>,
 }
 
 impl http_body::Body for Download {
@@ -90,7 +98,16 @@ impl http_body::Body for Download {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        let Self { exchange, framing, return_to } = &mut *self;
+        let Self { exchange, framing, return_to, closed } = &mut *self;
+        if let Some(Poll::Ready(release)) = exchange.as_mut().map(|it| it.poll_closed(cx)) {
+            (*exchange, *closed) = (None, Some(release));
+        }
+        if let Some(release) = closed {
+            if !release.is_terminated() {
+                let _ = ready!(Pin::new(release).poll(cx));
+            }
+            return Poll::Ready(Some(Err(io::Error::other(Refusal::OriginFailed))));
+        }
         while let Some(Exchange { link, upload, .. }) = exchange {
             upload.advance(&mut link.io, cx);
             let frame = framing.take_frame(&mut link.unread)?;
@@ -111,7 +128,7 @@ impl http_body::Body for Download {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.exchange.is_none()
+        self.exchange.is_none() && self.closed.is_none()
     }
 
     fn size_hint(&self) -> SizeHint {

@@ -12,6 +12,7 @@ use tokio_rustls::client::TlsStream;
 use tokio_util::either::Either;
 
 use super::response::malformed;
+use crate::net::files::Outgoing;
 
 pub type Io = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
@@ -29,6 +30,8 @@ pub struct Link {
     buffer: BytesMut,
     /// Whether the last read filled the buffer, so that more is probably waiting.
     flowing: bool,
+    /// Its part of the budget of open files.
+    pub file: Option<Outgoing>,
 }
 
 impl Link {
@@ -39,6 +42,7 @@ impl Link {
             unread: Bytes::new(),
             buffer: BytesMut::new(),
             flowing: false,
+            file: None,
         })
     }
 

@@ -15,6 +15,7 @@ mod upload;
 
 use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Poll;
 
 use bytes::Bytes;
 use http::request::Parts;
@@ -23,7 +24,7 @@ use http_body::Body as _;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use rushline_gate::{Body, Refusal};
+use rushline_gate::{Awaited, Body, Refusal};
 use tokio::io::{AsyncWriteExt, copy_bidirectional};
 
 use self::exchange::Exchange;
@@ -32,9 +33,10 @@ pub use self::pinned::{Claim, Pinned, signs_in};
 pub use self::pool::Origin;
 pub use self::request::{Forwarding, host_of, upgrade_of};
 use self::response::Framing;
+pub use self::response::is_event_stream;
 pub use self::target::Target;
 use self::upload::Upload;
-use super::burst;
+use super::{burst, files::Tracked};
 
 /// Where a connection goes when its response has ended.
 enum ReturnTo {
@@ -50,6 +52,7 @@ pub struct Sending {
     bodiless_answer: bool,
     /// Only what changes nothing may be sent twice.
     safe: bool,
+    awaited: Option<Awaited>,
     origin: Arc<Origin>,
 }
 
@@ -67,6 +70,7 @@ impl Sending {
             length,
             bodiless_answer: request.method == Method::HEAD,
             safe: request.method.is_safe(),
+            awaited: Awaited::of(&request.extensions),
             origin,
         }
     }
@@ -78,20 +82,36 @@ impl Sending {
         claim: Option<Box<Claim>>,
         insist: bool,
     ) -> Result<Response<Body>, Refusal> {
-        let Self { head, mut body, length, bodiless_answer, safe, origin } = self;
+        let Self { head, mut body, length, bodiless_answer, safe, awaited, origin } = self;
         let head_bytes = Bytes::from(head.bytes);
         let resendable = body.as_bytes().filter(|_| safe).cloned();
         burst::join().await;
+        let mut tracked = match origin.files.filter(|files| files.tracks_calls()) {
+            Some(files) => Some(Box::pin(files.track(&head_bytes, awaited)).await?),
+            None => None,
+        };
         let pinned = claim.as_ref().and_then(|claim| claim.take_link());
         let claim = claim.filter(|claim| pinned.is_some() || claim.signs_in);
-        let mut idle = pinned.or_else(|| origin.take_idle(resendable.is_some()));
+        let (mut link, mut reused) = match pinned.or_else(|| origin.take_idle(resendable.is_some()))
+        {
+            Some(link) => (link, true),
+            None => Box::pin(origin.next_link(resendable.is_some(), insist)).await?,
+        };
         let (exchange, answer) = loop {
-            let (link, reused) = match idle.take() {
-                Some(link) => (link, true),
-                None => (Box::pin(origin.connect(insist)).await?, false),
+            let upload = Upload::new(head_bytes.clone(), body, length);
+            let mut exchange = Exchange::new(link, upload, tracked);
+            let answer = poll_fn(|cx| match exchange.poll_closed(cx) {
+                Poll::Ready(release) => Poll::Ready(Err(release)),
+                Poll::Pending => exchange.poll_head(cx, bodiless_answer).map(Ok),
+            });
+            let answer = match answer.await {
+                Ok(answer) => answer,
+                Err(release) => {
+                    drop(exchange);
+                    let _ = release.await;
+                    return Err(Refusal::OriginFailed);
+                }
             };
-            let mut exchange = Exchange::new(link, Upload::new(head_bytes.clone(), body, length));
-            let answer = poll_fn(|cx| exchange.poll_head(cx, bodiless_answer)).await;
             if let Some(refusal) = exchange.upload.client_fault() {
                 return Err(refusal);
             }
@@ -104,10 +124,18 @@ impl Sending {
                     return Err(Refusal::OriginFailed);
                 }
             };
+            tracked = exchange.tracked.take();
+            drop(exchange);
+            (link, reused) = (Box::pin(origin.connect(insist)).await?, false);
         };
         let mut response = answer.response.map(|()| Body::empty());
-        if response.status() == StatusCode::SWITCHING_PROTOCOLS {
-            response.extensions_mut().insert(Switched(Arc::new(Mutex::new(Some(exchange.link)))));
+        let switches = response.status() == StatusCode::SWITCHING_PROTOCOLS;
+        if let Some(tracked) = &exchange.tracked {
+            tracked.answered(switches || is_event_stream(response.headers()));
+        }
+        if switches {
+            let Exchange { link, tracked, .. } = exchange;
+            response.extensions_mut().insert(Switched(Arc::new(Mutex::new(Some((link, tracked))))));
             return if head.upgrades { Ok(response) } else { Err(Refusal::OriginFailed) };
         }
         let return_to = match claim {
@@ -122,14 +150,15 @@ impl Sending {
 
 /// The origin's end of a connection that has switched protocols, in the extensions of its 101.
 #[derive(Clone)]
-pub struct Switched(Arc<Mutex<Option<Box<Link>>>>);
+pub struct Switched(Arc<Mutex<Option<TunnelEnd>>>);
+type TunnelEnd = (Box<Link>, Option<Tracked>);
 
 impl Switched {
     /// Carries bytes both ways until both sides have finished, or either fails.
     pub async fn tunnel(self, client: OnUpgrade) {
         let link = self.0.lock().take();
-        let (Some(link), Ok(client)) = (link, client.await) else { return };
-        let (Link { mut io, unread, .. }, mut client) = (*link, TokioIo::new(client));
+        let (Some((link, _tracked)), Ok(client)) = (link, client.await) else { return };
+        let (Link { mut io, unread, file: _file, .. }, mut client) = (*link, TokioIo::new(client));
         if client.write_all(&unread).await.is_ok() && client.flush().await.is_ok() {
             drop(unread);
             let _ = copy_bidirectional(&mut client, &mut io).await;

@@ -4,7 +4,7 @@ use std::io;
 use std::mem::MaybeUninit;
 
 use bytes::{Buf, Bytes};
-use http::header::{CONTENT_LENGTH, HeaderName};
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderName};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use http_body::Frame;
 use httparse::Status;
@@ -157,6 +157,13 @@ fn take_trailers(unread: &mut Bytes) -> io::Result<Option<HeaderMap>> {
     let trailers = fields.iter().map(|field| header(unread, field)).collect::<io::Result<_>>()?;
     unread.advance(size);
     Ok(Some(trailers))
+}
+
+pub fn is_event_stream(headers: &HeaderMap) -> bool {
+    const EVENT_STREAM: &[u8] = b"text/event-stream";
+    let media_type =
+        headers.get(CONTENT_TYPE).and_then(|it| it.as_bytes().get(..EVENT_STREAM.len()));
+    media_type.is_some_and(|it| it.eq_ignore_ascii_case(EVENT_STREAM))
 }
 
 pub fn malformed(what: impl ToString) -> io::Error {

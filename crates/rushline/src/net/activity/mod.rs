@@ -1,29 +1,46 @@
 //! Notices a client that is too slow to send a request's head, too slow to read, or just idle.
 
+mod stream;
+
 use std::{
-    io::{self, IoSlice},
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use bytes::Buf;
 use futures_util::FutureExt;
 use http_body::{Body, Frame, SizeHint};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rushline_gate::BoxError;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
+pub(super) use self::stream::Watched;
 use crate::config;
 
-const SMALL_WRITE: usize = 1024;
 const LONGEST_TICK: Duration = Duration::from_millis(500);
+/// Bytes a second at which a slow client is taken to read what the kernel still holds for it.
+const SLOW_READER: u64 = 32 << 10;
 
 /// What is going on in one connection. Clones share it.
 #[derive(Clone, Default)]
-pub(super) struct Activity(Arc<Mutex<State>>);
+pub(super) struct Activity(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    dismissed: Notify,
+}
+
+/// How a connection stands when it has no request under way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Idleness {
+    Since(Instant),
+    /// It was told to close then.
+    Dismissed(Instant),
+}
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct State {
@@ -39,6 +56,11 @@ struct State {
     /// Bytes have come since the last request ended.
     head_begun: bool,
     writes: u64,
+    /// Bytes of HTTP/2 answers so far.
+    sent: u64,
+    /// When it became ready for a request, or its last one ended. `None` during the handshake.
+    idle_since: Option<Instant>,
+    dismissed: Option<Instant>,
     write_blocked: bool,
     closing: bool,
     /// Set while hyper ends its work on a connection that is to stay open.
@@ -49,14 +71,14 @@ struct State {
 pub(super) enum Verdict {
     /// In one state for longer than that state allows.
     Stalled,
-    /// Between requests for a while.
+    /// Between requests for a while, or dismissed.
     Idle,
     Draining,
 }
 
 impl State {
     fn is_idle(&self) -> bool {
-        self.requests > 0 && self.in_progress == 0 && !self.head_begun && !self.write_blocked
+        self.in_progress == 0 && self.unsent == 0 && !self.head_begun && !self.write_blocked
     }
 
     /// The fields whose change counts as progress. While answers go unread, only writes count.
@@ -74,11 +96,6 @@ pub(super) struct InProgress {
     is_answering: bool,
 }
 
-pub(super) struct Watched<S> {
-    pub io: S,
-    pub activity: Activity,
-}
-
 /// A response's body, which keeps its request in progress until it is sent or dropped.
 pub(super) struct Answering<B> {
     body: B,
@@ -94,30 +111,88 @@ pub(super) struct Piece<D> {
 }
 
 impl Activity {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.state.lock()
+    }
+
+    /// No other open connection has the same.
+    pub fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// From now it is idle until a request comes.
+    pub fn begin_waiting(&self) {
+        self.state().idle_since = Some(Instant::now());
+    }
+
+    /// Bytes have come, so it stays even if it was dismissed.
+    pub fn end_waiting(&self) {
+        let mut state = self.state();
+        (state.idle_since, state.dismissed) = (None, None);
+    }
+
+    pub fn idleness(&self) -> Option<Idleness> {
+        let state = self.state();
+        let idleness = state.dismissed.map(Idleness::Dismissed);
+        idleness.or(state.idle_since.map(Idleness::Since)).filter(|_| state.is_idle())
+    }
+
+    /// Asks the connection to close, which it does without cutting off a request.
+    pub fn dismiss(&self) {
+        self.state().dismissed = Some(Instant::now());
+        self.0.dismissed.notify_waiters();
+    }
+
+    pub async fn dismissed(&self) {
+        let notified = self.0.dismissed.notified();
+        if self.state().dismissed.is_none() {
+            notified.await;
+        }
+    }
+
+    /// Ends once a dismissed connection has been idle for `grace`, and for as long as a slow client
+    /// would need for its answers: an HTTP/2 client writes as it reads, and a closed socket would
+    /// meet that with a reset.
+    pub async fn ignores_dismissal(&self, grace: Duration) {
+        self.dismissed().await;
+        loop {
+            tokio::time::sleep(grace).await;
+            let state = *self.state();
+            let patience = grace + Duration::from_secs(state.sent / SLOW_READER);
+            if state.is_idle() && state.idle_since.is_some_and(|at| at.elapsed() >= patience) {
+                return;
+            }
+        }
+    }
+
     pub fn begin_request(&self) -> InProgress {
-        let mut state = self.0.lock();
+        let mut state = self.state();
         state.requests += 1;
         state.in_progress += 1;
         InProgress { activity: self.clone(), is_answering: false }
     }
 
     pub fn begin_http2(&self) {
-        self.0.lock().is_http2 = true;
+        self.state().is_http2 = true;
     }
 
     pub fn begin_closing(&self) {
-        self.0.lock().closing = true;
+        self.state().closing = true;
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.0.lock().is_idle()
+    /// Whether it is still idle. If not, a dismissal no longer applies.
+    pub fn confirm_idle(&self) -> bool {
+        let mut state = self.state();
+        let is_idle = state.is_idle();
+        state.dismissed.take_if(|_| !is_idle);
+        is_idle
     }
 
     /// Runs `work`, during which the stream ignores being shut down.
     pub fn keeping_open<R>(&self, work: impl FnOnce() -> R) -> R {
-        self.0.lock().keeps_open = true;
+        self.state().keeps_open = true;
         let result = work();
-        self.0.lock().keeps_open = false;
+        self.state().keeps_open = false;
         result
     }
 
@@ -127,7 +202,7 @@ impl Activity {
         let (mut last, mut unchanged_for) = (State::default(), Duration::ZERO);
         loop {
             tokio::time::sleep(tick).await;
-            let state = *self.0.lock();
+            let state = *self.state();
             let is_unchanged = state.progress() == last;
             unchanged_for = if is_unchanged { unchanged_for + tick } else { Duration::ZERO };
             last = state.progress();
@@ -145,19 +220,16 @@ impl Activity {
             }
         }
     }
-
-    fn wrote(&self, poll: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
-        let mut state = self.0.lock();
-        state.write_blocked = poll.is_pending();
-        state.writes += u64::from(poll.is_ready() && !state.is_http2);
-        poll
-    }
 }
 
 impl InProgress {
     /// Whether the server is stopping, so that the client should send no more on this connection.
     pub fn is_last(&self) -> bool {
-        self.activity.0.lock().closing
+        self.activity.state().closing
+    }
+
+    pub fn dismiss_connection(&self) {
+        self.activity.dismiss();
     }
 
     /// With `draining`, the body is broken off once that is cancelled.
@@ -166,7 +238,7 @@ impl InProgress {
         body: B,
         draining: Option<&CancellationToken>,
     ) -> Answering<B> {
-        let mut state = self.activity.0.lock();
+        let mut state = self.activity.state();
         state.answering += 1;
         let is_http2 = state.is_http2;
         drop(state);
@@ -178,10 +250,10 @@ impl InProgress {
 
 impl Drop for InProgress {
     fn drop(&mut self) {
-        let mut state = self.activity.0.lock();
+        let mut state = self.activity.state();
         state.in_progress -= 1;
         state.answering -= u32::from(self.is_answering);
-        state.head_begun = false;
+        (state.head_begun, state.idle_since) = (false, Some(Instant::now()));
     }
 }
 
@@ -200,7 +272,7 @@ impl<B: Body<Error: Into<BoxError>> + Unpin> Body for Answering<B> {
         }
         let activity = is_http2.then_some(&request.activity);
         let watch = |data| {
-            activity.inspect(|activity| activity.0.lock().unsent += 1);
+            activity.inspect(|activity| activity.state().unsent += 1);
             Piece { data, activity: activity.cloned() }
         };
         Pin::new(body).poll_frame(context).map_ok(|frame| frame.map_data(watch)).map_err(Into::into)
@@ -226,70 +298,16 @@ impl<D: Buf> Buf for Piece<D> {
 
     fn advance(&mut self, count: usize) {
         self.data.advance(count);
-        self.activity.as_ref().inspect(|activity| activity.0.lock().writes += u64::from(count > 0));
+        if let Some(activity) = &self.activity {
+            let mut state = activity.state();
+            state.writes += u64::from(count > 0);
+            state.sent += count as u64;
+        }
     }
 }
 
 impl<D> Drop for Piece<D> {
     fn drop(&mut self) {
-        self.activity.as_ref().inspect(|activity| activity.0.lock().unsent -= 1);
-    }
-}
-
-impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let poll = Pin::new(&mut self.io).poll_read(context, buffer);
-        if poll.is_ready() {
-            let mut state = self.activity.0.lock();
-            state.head_begun = !state.is_http2;
-        }
-        poll
-    }
-}
-
-impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        let poll = Pin::new(&mut self.io).poll_write(context, bytes);
-        self.activity.wrote(poll)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        slices: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        // The kernel takes one small buffer faster than it takes a list of them.
-        let (mut joined, size) = ([0; SMALL_WRITE], slices.iter().map(|slice| slice.len()).sum());
-        if let Some(joined) = joined.get_mut(..size) {
-            io::Write::write_vectored(&mut &mut *joined, slices).map(drop)?;
-            return self.poll_write(context, joined);
-        }
-        let poll = Pin::new(&mut self.io).poll_write_vectored(context, slices);
-        self.activity.wrote(poll)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.io.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let poll = Pin::new(&mut self.io).poll_flush(context);
-        self.activity.0.lock().write_blocked = poll.is_pending();
-        poll
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if self.activity.0.lock().keeps_open {
-            return Poll::Ready(Ok(()));
-        }
-        Pin::new(&mut self.io).poll_shutdown(context)
+        self.activity.as_ref().inspect(|activity| activity.state().unsent -= 1);
     }
 }
