@@ -10,7 +10,7 @@ import surge
 from harness import HERE, Bench
 
 # Each is a module here with a `measure(bench)`.
-PARTS = ["surge", "seats", "nodes", "gate", "room", "pages", "idle", "overload", "scale"]
+PARTS = ["surge", "seats", "nodes", "gate", "room", "pages", "idle", "files", "overload", "scale"]
 
 
 def main() -> None:

@@ -21,7 +21,8 @@ const FILES: usize = 1_024;
 const CROWD: usize = 1_100;
 const POLL: &str = "GET /.rushline/status";
 /// So that only a lack of files can close a connection.
-const PATIENT: &str = "server.header_timeout = '10m'\nserver.idle_timeout = '10m'\n";
+const PATIENT: &str =
+    "server = { header_timeout = '10m', body_timeout = '10m', idle_timeout = '10m' }\n";
 const TLS: &str = "tls.cert = 'cert.pem'\ntls.key = 'key.pem'\n";
 
 fn serve(site: Site, origin: Mock) -> Rig {
@@ -80,6 +81,8 @@ fn waiters_who_keep_their_connections_lock_nobody_out() {
         (wire, place)
     };
     let mut waiters: Vec<_> = (0..CROWD).map(wait).collect();
+    // Those who were told to close leave the gate just at the point of telling them.
+    let _more = [(); 20].map(|()| rig.connect());
 
     assert_eq!(rig.ask("GET /", &pass).subject(), "200");
     let newcomer = rig.ask("GET /", "");
