@@ -38,12 +38,12 @@ fn one_worker() -> String {
 }
 
 #[test]
-fn the_search_stops_just_past_a_site_s_capacity_and_says_how_long_a_line_takes() {
+fn the_search_stops_at_a_site_s_limit_and_says_how_long_a_line_takes() {
     let result = search(0, &one_worker(), "--over 2s --people 100 --requests 3000");
 
     let capacity = result["capacity"].as_f64().unwrap();
-    assert!(capacity <= 26.0 && result["ended"] == "done", "{result}");
-    assert!(steps(&result, "/rate").iter().all(|&rate| rate <= 40), "{result}");
+    assert!(capacity < 40.0 && result["ended"] == "done", "{result}");
+    assert!(result["limit"].is_string(), "{result}");
     assert_eq!(result["line_seconds"], (3000.0 / capacity).ceil());
 }
 
@@ -54,7 +54,7 @@ fn the_search_measures_a_site_through_a_gate() {
 
     let result = search(0, &format!("http://{}", gate.public), "--over 2s");
 
-    assert!(result["capacity"].as_f64() <= Some(26.0) && result["ended"] == "done", "{result}");
+    assert!(result["capacity"].as_f64() < Some(40.0) && result["ended"] == "done", "{result}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use http::{Request, uri::PathAndQuery};
 use indicatif::ProgressBar;
 use rand::{SeedableRng, rngs::SmallRng, seq::SliceRandom};
 use tokio::{
+    runtime::Handle,
     sync::Semaphore,
     task::JoinSet,
     time::{Instant, sleep_until, timeout_at},
@@ -53,7 +54,7 @@ impl Load {
         self.progress.set_message(format!("{rate} a second"));
         self.progress.set_length(trial.planned());
         self.progress.set_position(0);
-        let mut last_due = start;
+        let (mut last_due, busy_before) = (start, busy_time());
         while let Some(due) = trial.next_due()
             && let Some(path) = self.paths.next()
         {
@@ -68,8 +69,9 @@ impl Load {
             self.running.spawn(self.site.clone().get(path, start, due));
             self.progress.inc(1);
         }
+        let busy = (busy_time() - busy_before).div_duration_f64(start.elapsed());
         self.collect(last_due + self.search.within, |exchange| trial.count_answer(exchange)).await;
-        trial.finish()
+        trial.finish(busy)
     }
 
     /// Waits for the answers that are still owed, since hanging up would not stop the site's work
@@ -85,6 +87,11 @@ impl Load {
             joined.into_iter().for_each(&mut each);
         }
     }
+}
+
+/// For how long the crowd's one thread has had work to do.
+fn busy_time() -> Duration {
+    Handle::current().metrics().worker_total_busy_duration(0)
 }
 
 impl Site {

@@ -100,8 +100,8 @@ impl Capacity {
                 "all {} connections were in use, and the site had not slowed. Raise --connections.",
                 grouped(self.search.connections)
             ),
-            (Some(Limit::Crowd), _) => "this machine could not send requests on time, so it was \
-                 the limit and not the site. Use a faster or less busy one."
+            (Some(Limit::Crowd), _) => "this machine could not keep up with its own requests, so \
+                 it was the limit and not the site. Use a faster or less busy one."
                 .into(),
             (Some(Limit::Paths), _) => format!(
                 "requests were turned away ({}). Give --paths only pages that open with no \

@@ -12,6 +12,8 @@ use crate::cli::rehearse::{browser::Reply, outcome::Outcome, tally::Times};
 const MISSES_ALLOWED: f64 = 0.01;
 /// The share of the rate by which the site may fall behind, since a backlog is noisy.
 const GROWTH_ALLOWED: f64 = 0.02;
+/// A thread that is this busy reads answers late, which looks like a slow site.
+const CROWD_SATURATED: f64 = 0.8;
 
 /// One rate, and how the site did at it.
 #[derive(Debug, Default, Serialize)]
@@ -156,15 +158,16 @@ impl Trial {
         self.site_time += reply.received.saturating_sub(reply.sent);
     }
 
-    /// Requests that are still unanswered count as late.
-    pub fn finish(self) -> Step {
+    /// Requests that are still unanswered count as late. `busy` is the share of the sending time
+    /// for which the crowd's thread had work to do.
+    pub fn finish(self, busy: f64) -> Step {
         let shortfall = self.shortfall();
-        let limit = shortfall.map(|shortfall| self.limit(shortfall));
+        let limit = shortfall.map(|shortfall| self.limit(shortfall, busy));
         let (sent, served) = (self.step.sent as f64, self.step.served as f64);
-        let per_second = match shortfall {
-            None => (f64::from(self.step.rate) - self.falling_behind()) * served / sent,
-            Some(_) => served / self.last_served.max(self.sending_time()).as_secs_f64(),
-        };
+        let overall = served / self.last_served.max(self.sending_time()).as_secs_f64();
+        // That is too low by the wait for the last answers, which a steady load would not have.
+        let steady = (f64::from(self.step.rate) - self.falling_behind()) * served / sent;
+        let per_second = if shortfall.is_none() { steady.max(overall) } else { overall };
         let quantile = |share| (served > 0.0).then(|| self.times.quantile_ms(share));
         Step {
             served_per_second: (per_second * 10.0).round() / 10.0,
@@ -189,7 +192,7 @@ impl Trial {
         (was_cut_short || is_growing && !is_chance).then_some(Shortfall::FellBehind)
     }
 
-    fn limit(&self, shortfall: Shortfall) -> Limit {
+    fn limit(&self, shortfall: Shortfall, busy: f64) -> Limit {
         if shortfall == Shortfall::NotServed {
             return match self.unloaded {
                 _ if self.held * 2 > self.unserved() => Limit::Room,
@@ -202,7 +205,7 @@ impl Trial {
         let has_slowed = self.unloaded.is_some_and(|unloaded| {
             self.mean(self.site_time) > unloaded.mul_f64(1.5) + Duration::from_millis(5)
         });
-        if self.crowd_time * 5 > latency {
+        if busy > CROWD_SATURATED || self.crowd_time * 5 > latency {
             Limit::Crowd
         } else if self.connection_time * 5 > latency && !has_slowed {
             Limit::Connections

@@ -12,6 +12,8 @@ enum Bottleneck {
     Site,
     Connections,
     Crowd,
+    /// The crowd sends on time, and is too busy to read the answers.
+    CrowdReading,
 }
 
 /// A step against ten workers, whose requests take `costs` in turn.
@@ -36,7 +38,7 @@ fn step(rate: u32, bottleneck: Bottleneck, costs: &[Duration]) -> Step {
         let received = started + *costs.next().unwrap();
         free_at.push(Reverse(received));
         let (begun, sent) = match bottleneck {
-            Bottleneck::Site => (due, due),
+            Bottleneck::Site | Bottleneck::CrowdReading => (due, due),
             Bottleneck::Connections => (due, started),
             Bottleneck::Crowd => (started, started),
         };
@@ -44,7 +46,7 @@ fn step(rate: u32, bottleneck: Bottleneck, costs: &[Duration]) -> Step {
         running.push(Exchange { path: PathAndQuery::from_static("/"), due, begun, reply });
     }
     running.into_iter().for_each(|it| trial.count_answer(it));
-    trial.finish()
+    trial.finish(if matches!(bottleneck, Bottleneck::CrowdReading) { 1.0 } else { 0.1 })
 }
 
 #[test]
@@ -77,6 +79,7 @@ fn the_limit_is_where_the_requests_queued() {
 
         assert_eq!(limit(Bottleneck::Connections), Some(Limit::Connections));
         assert_eq!(limit(Bottleneck::Crowd), Some(Limit::Crowd));
+        assert_eq!(limit(Bottleneck::CrowdReading), Some(Limit::Crowd));
     }
     // The site took twice its usual time, and only that filled the connections.
     assert_eq!(step(100, Bottleneck::Connections, &[PAGE * 2]).limit, Some(Limit::Site));
