@@ -43,7 +43,7 @@ impl Event {
 pub(super) struct Events([(Counter, Mutex<Option<Instant>>); Event::ALL.len()]);
 
 impl Events {
-    pub fn note(&self, event: Event, open_files: usize) {
+    pub fn note(&self, event: Event, open_files: u64) {
         let (count, logged) = &self.0[event as usize];
         let (so_far, mut logged) = (count.inc() + 1, logged.lock());
         if logged.is_none_or(|at| at.elapsed() >= LOG_EVERY) {

@@ -15,7 +15,7 @@ const FEWEST_CONNECTIONS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct ConnectionLimits {
-    pub open_files: usize,
+    pub open_files: u64,
     /// For connections of every kind, in and out.
     pub shared: usize,
     /// For the private listener alone, so that no flood can fail a health check.
@@ -24,10 +24,10 @@ pub struct ConnectionLimits {
 
 impl ConnectionLimits {
     pub(super) fn of(open_files: u64) -> Self {
-        let open_files = usize::try_from(open_files).unwrap_or(usize::MAX);
+        let files = usize::try_from(open_files).unwrap_or(usize::MAX);
         let spare =
             SPARE_FILES + FILES_A_CORE * thread::available_parallelism().map_or(1, Into::into);
-        let connections = open_files.saturating_sub(spare).max(FEWEST_CONNECTIONS);
+        let connections = files.saturating_sub(spare).max(FEWEST_CONNECTIONS);
         let reserve = (connections / 16).min(LARGEST_RESERVE);
         Self { open_files, shared: connections - reserve, reserve }
     }
