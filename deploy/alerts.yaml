@@ -78,3 +78,12 @@ groups:
           severity: warning
         annotations:
           summary: The route {{ $labels.route }} turns away {{ $value | humanize }} requests a second
+
+      - alert: RushlineShortOfFiles
+        expr: rate(rushline_files_calls_refused_total[5m]) + rate(rushline_files_accept_paused_total[5m]) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} refuses calls or delays connections for lack of open files"
+          description: Look for a page that hangs, and raise the limit on open files.

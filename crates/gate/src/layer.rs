@@ -75,7 +75,8 @@ where
             poll_fn(|cx| inner.poll_ready(cx)).await?;
             Ok(inner.call(request).await?.map(Body::new))
         };
-        let (guard, navigation) = (self.guard.clone(), Navigation::of(&request));
+        let navigation = Navigation::of(request.method(), request.uri(), request.headers());
+        let guard = self.guard.clone();
         Box::pin(async move {
             let mut answer = guard.guard(request.map(Body::new), next).await;
             if let (Ok(response), Some(navigation)) = (&mut answer, navigation) {

@@ -7,6 +7,7 @@ use std::error::Error;
 use std::ops::Range;
 
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER};
+use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 
 pub(crate) use self::navigation::Navigation;
@@ -163,6 +164,16 @@ impl Refusal {
             if format == Format::Page {
                 response.extensions_mut().insert(PlainPage(self));
             }
+        }
+        response
+    }
+
+    /// The refusal in the form that suits `request`, for a handler that is behind no layer. A page
+    /// load's tries again by itself, as it would behind one.
+    pub fn response_to(self, request: &Parts) -> Response<Body> {
+        let mut response = self.response(Format::of(&request.headers));
+        if let Some(navigation) = Navigation::of(&request.method, &request.uri, &request.headers) {
+            navigation.adapt(&mut response);
         }
         response
     }

@@ -2,7 +2,7 @@
 
 use http::header::{REFRESH, RETRY_AFTER};
 use http::uri::PathAndQuery;
-use http::{HeaderValue, Request, Response};
+use http::{HeaderMap, HeaderValue, Method, Response, Uri};
 
 use super::{Refusal, retry_after_ms};
 use crate::body::Body;
@@ -22,11 +22,11 @@ pub(crate) enum Navigation {
 }
 
 impl Navigation {
-    pub(crate) fn of<B>(request: &Request<B>) -> Option<Self> {
-        if !is_page_load(request.headers()) {
+    pub(crate) fn of(method: &Method, uri: &Uri, headers: &HeaderMap) -> Option<Self> {
+        if !is_page_load(headers) {
             None
-        } else if request.method().is_safe() {
-            request.uri().path_and_query().cloned().map(Self::PageLoad)
+        } else if method.is_safe() {
+            uri.path_and_query().cloned().map(Self::PageLoad)
         } else {
             Some(Self::Form)
         }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use http::{Request, Response};
-use rushline_gate::{Body, Bulkhead, Gate, Repeats};
+use rushline_gate::{Body, Bulkhead, Gate, Refusal, Repeats};
 use tower::ServiceBuilder;
 
 use crate::site::{Site, anonymous, form, from, get, ms, read};
@@ -79,4 +79,17 @@ async fn an_outer_layer_keeps_the_page_that_it_wrote() {
     let response = Site::behind(layers).send(get("a", "/")).await.response().await;
     assert!(header(&response, "refresh").ends_with("url=./"));
     assert_eq!(read(response).await, "our own page");
+}
+
+#[test]
+fn a_handler_can_refuse_as_a_layer_does() {
+    let retries = |refusal: Refusal, request: Request<Body>| {
+        refusal.response_to(&request.into_parts().0).headers().contains_key("refresh")
+    };
+    for refusal in [Refusal::Busy, Refusal::OriginDown, Refusal::Unreachable] {
+        assert!(retries(refusal, get("a", "/")) && !retries(refusal, form("a", "/", "")));
+    }
+    // The service may still be working on these.
+    assert!(!retries(Refusal::Timeout, get("a", "/")));
+    assert!(!retries(Refusal::OriginFailed, get("a", "/")));
 }

@@ -156,7 +156,8 @@ async fn a_waiter_on_http2_is_told_to_go_away_and_its_other_requests_finish() {
     let get = |path| Request::get(format!("http://site.test{path}")).body(Empty::<Bytes>::new());
 
     let held = sender.send_request(get("/hold").unwrap());
-    assert_eq!(sender.send_request(get("/").unwrap()).await.unwrap().status(), 429);
+    let waiting = timeout(PATIENCE, sender.send_request(get("/").unwrap()));
+    assert_eq!(waiting.await.unwrap().unwrap().status(), 429);
     rig.origin.release();
 
     assert_eq!(held.await.unwrap().status(), 200);
@@ -231,6 +232,20 @@ fn people_who_stay_for_a_page_that_hangs_leave_files_for_the_rest() {
     assert_eq!(crowd[CROWD - 1].read().summary(), "503 busy");
     rig.origin.release();
     assert_eq!(crowd[0].read().subject(), "200");
+}
+
+#[test]
+fn people_who_stay_for_many_pages_that_hang_do_not_stop_the_gate_answering() {
+    let rig = limited(Mock::new(), "mode = 'observe'");
+    let ask = |number| rig.send(&format!("GET /{}/hold", word(number)), "");
+    let _early: Vec<_> = (0..100).map(ask).collect();
+    rig.origin.until_holding(100);
+    assert_healthy(&rig, "/");
+
+    let mut crowd: Vec<_> = (100..CROWD).map(ask).collect();
+
+    assert_eq!(crowd.last_mut().unwrap().read().summary(), "503 busy");
+    assert_healthy(&rig, "/");
 }
 
 #[test]

@@ -17,7 +17,7 @@ use rushline_gate::BoxError;
 use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
-pub(super) use self::stream::Watched;
+pub use self::stream::Watched;
 use crate::config;
 
 const LONGEST_TICK: Duration = Duration::from_millis(500);
@@ -26,7 +26,7 @@ const SLOW_READER: u64 = 32 << 10;
 
 /// What is going on in one connection. Clones share it.
 #[derive(Clone, Default)]
-pub(super) struct Activity(Arc<Shared>);
+pub struct Activity(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
@@ -36,7 +36,7 @@ struct Shared {
 
 /// How a connection stands when it has no request under way.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Idleness {
+pub enum Idleness {
     Since(Instant),
     /// It was told to close then.
     Dismissed(Instant),
@@ -68,7 +68,7 @@ struct State {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub enum Verdict {
     /// In one state for longer than that state allows.
     Stalled,
     /// Between requests for a while, or dismissed.
@@ -91,13 +91,13 @@ impl State {
 }
 
 /// A request being answered.
-pub(super) struct InProgress {
+pub struct InProgress {
     activity: Activity,
     is_answering: bool,
 }
 
 /// A response's body, which keeps its request in progress until it is sent or dropped.
-pub(super) struct Answering<B> {
+pub struct Answering<B> {
     body: B,
     request: InProgress,
     is_http2: bool,
@@ -105,7 +105,7 @@ pub(super) struct Answering<B> {
 }
 
 /// A piece of a response. In HTTP/2 it tells its connection's activity when it is being sent.
-pub(super) struct Piece<D> {
+pub struct Piece<D> {
     data: D,
     activity: Option<Activity>,
 }

@@ -13,7 +13,7 @@ use super::Activity;
 const SMALL_WRITE: usize = 1024;
 
 /// It keeps `P` for as long as the socket is open.
-pub(in crate::net) struct Watched<S, P> {
+pub struct Watched<S, P> {
     pub io: S,
     pub activity: Activity,
     pub _place: P,

@@ -110,7 +110,7 @@ impl Tracked {
     pub fn answered(&self, is_stream: bool) {
         let Table { tally, open, .. } = &mut *self.calls.0.lock();
         if let Some(entry) = open.get_mut(&self.id) {
-            tally.answered(entry.page, Instant::now());
+            tally.answered(entry.page, entry.standing, Instant::now());
             entry.awaited.take_if(|_| is_stream);
         }
     }

@@ -79,7 +79,7 @@ impl Share {
         self.own.is_short() || self.files.shared.is_short()
     }
 
-    pub(in crate::net) fn list(&self, activity: &Activity, place: &Place) -> Listed {
+    pub fn list(&self, activity: &Activity, place: &Place) -> Listed {
         let quotas = place.permits.each_ref().map(|Permit(quota)| quota.clone());
         self.files.clients.open.lock().insert(activity.id(), (activity.clone(), quotas));
         Listed(&self.files.clients, activity.id())

@@ -1,7 +1,7 @@
 //! The budget of open files, on which every connection draws, in or out.
 //!
 //! It is touched when a connection opens or closes. A request on kept connections only reads one
-//! number from it, until connections to origins hold a sixteenth of the files.
+//! number from it, until connections to origins hold a thirty-second of the files.
 
 mod calls;
 mod clients;
@@ -97,7 +97,7 @@ impl Files {
 
     /// Whether a call that starts now must be tracked. The untracked can hold only so many files.
     pub(super) fn tracks_calls(&self) -> bool {
-        self.outgoing.load(Relaxed) >= self.limits.shared / 16
+        self.outgoing.load(Relaxed) >= self.limits.shared / 32
     }
 
     /// Admits the call with this request head, unless its page hangs or has more than its share.

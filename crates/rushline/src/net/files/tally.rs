@@ -1,19 +1,20 @@
 //! Decides whether a page may have another call to its origin. It reads no clock.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     time::{Duration, Instant},
 };
 
 use super::page::Page;
 
-/// Fewer calls than this say nothing about a page, and are always allowed.
+/// Fewer calls than this say nothing about a page.
 const FEW: usize = 4;
 /// A page that has answered within this time does not hang. One that hangs gets a trial this often.
 const LATELY: Duration = Duration::from_secs(3);
 /// A page may have this many calls for each file that is still free for calls: the dynamic
 /// threshold of Choudhury and Hahne. One page alone gets eight ninths, and never leaves none.
 const CALLS_A_FREE_FILE: usize = 4;
+const MOST_QUICK: usize = 4_096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
@@ -36,6 +37,8 @@ pub(super) struct Tally {
     files: usize,
     all: Counts,
     groups: HashMap<u64, Group>,
+    /// The pages, numbers and ids aside, whose last call was not slow. The last files are theirs.
+    quick: HashSet<u64>,
 }
 
 /// In a [`Page`]'s first group these count calls. In the others they count the groups within, so
@@ -58,7 +61,7 @@ type Count = fn(&mut Counts) -> &mut usize;
 
 impl Tally {
     pub fn new(files: usize) -> Self {
-        Self { files, all: Counts::default(), groups: HashMap::new() }
+        Self { files, all: Counts::default(), groups: HashMap::new(), quick: HashSet::new() }
     }
 
     /// Counts the call if it may start.
@@ -72,11 +75,14 @@ impl Tally {
         let hanging: Vec<_> = page.0[..2].iter().copied().filter(hangs).collect();
         let groups = || page.0.iter().filter_map(|key| self.groups.get(key));
         let full = || groups().filter(|group| group.counts.open >= self.share());
+        // So many pages are stuck that no one of them stands out.
+        let is_spent = self.held() >= self.files * 7 / 8 && !self.quick.contains(&page.0[1]);
         if hanging.iter().any(|key| is_lately(self.groups.get(key).and_then(|group| group.tried)))
             || full().any(|group| group.counts.slow >= FEW)
+            || is_spent && self.all.slow >= self.all.open / 2
         {
             return Verdict::Refuse;
-        } else if full().next().is_some() {
+        } else if is_spent || full().next().is_some() {
             return Verdict::Wait;
         }
         for key in hanging {
@@ -86,7 +92,11 @@ impl Tally {
         Verdict::Start
     }
 
-    pub fn answered(&mut self, page: Page, now: Instant) {
+    pub fn answered(&mut self, page: Page, standing: Standing, now: Instant) {
+        if self.quick.len() >= MOST_QUICK {
+            self.quick.clear();
+        }
+        self.quick.extend((!standing.is_slow).then_some(page.0[1]));
         for key in page.0 {
             self.groups.entry(key).and_modify(|group| group.answered = Some(now));
         }
@@ -94,6 +104,7 @@ impl Tally {
 
     pub fn update(&mut self, page: Page, was: Standing, is: Standing) {
         if was.is_slow != is.is_slow {
+            self.quick.remove(&page.0[1]);
             self.change(page, |counts| &mut counts.slow, is.is_slow);
         }
         if was.is_abandoned != is.is_abandoned {
@@ -121,10 +132,14 @@ impl Tally {
         self.all.abandoned.saturating_sub(self.files * 3 / 8)
     }
 
-    /// The most calls that one page may have now. An awaited call holds its client's file too.
+    /// The files of all calls. One that is awaited holds its client's too.
+    fn held(&self) -> usize {
+        2 * self.all.open - self.all.abandoned
+    }
+
+    /// The most calls that one page may have now.
     fn share(&self) -> usize {
-        let held = 2 * self.all.open - self.all.abandoned;
-        ((self.files * 13 / 16).saturating_sub(held) * CALLS_A_FREE_FILE).max(FEW)
+        ((self.files * 13 / 16).saturating_sub(self.held()) * CALLS_A_FREE_FILE).max(FEW)
     }
 
     fn change(&mut self, page: Page, count: Count, is_up: bool) {
@@ -174,6 +189,19 @@ mod tests {
     }
 
     #[test]
+    fn when_many_pages_are_stuck_the_last_files_go_to_those_that_answer_quickly() {
+        let (mut tally, now) = (Tally::new(960), Instant::now());
+        tally.answered(page("/item/1"), Standing::default(), now);
+        let mut start = |length| fill(&mut tally, &"/a".repeat(length), SLOW, now).len();
+        assert_eq!((1..200).map(&mut start).sum::<usize>(), 960 * 7 / 8 / 2);
+        assert_eq!(tally.admit(page("/unknown"), now), Verdict::Refuse);
+        assert_eq!(tally.admit(page("/item/2"), now), Verdict::Start);
+
+        tally.update(page("/item/2"), Standing::default(), SLOW);
+        assert_eq!(tally.admit(page("/item/3"), now), Verdict::Refuse);
+    }
+
+    #[test]
     fn a_burst_waits_for_its_own_calls_to_end() {
         let (mut tally, now) = (Tally::new(960), Instant::now());
         let pages = fill(&mut tally, "/a", Standing::default(), now);
@@ -193,7 +221,7 @@ mod tests {
             let later = now + LATELY;
             let mut again = || tally.admit(pages[0], later);
             assert_eq!([again(), again()], [Verdict::Start, Verdict::Refuse]);
-            tally.answered(pages[0], later);
+            tally.answered(pages[0], ABANDONED, later);
             assert_eq!(tally.admit(pages[0], later), Verdict::Start);
         }
     }
