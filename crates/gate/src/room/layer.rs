@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use http::header::{ACCEPT_LANGUAGE, ALLOW, CACHE_CONTROL, LOCATION, RETRY_AFTER};
 use http::request::Parts;
-use http::{HeaderValue, Method, Request, Response, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 
 use super::notice::{Notice, State};
 use super::page::Content;
@@ -14,7 +14,7 @@ use super::visit::{Purpose, Verdict, Visit};
 use super::{Arrival, Command, Language, Room};
 use crate::layer::{Answer, Guard, Next};
 use crate::refusal::{Problem, answer, json};
-use crate::{Body, Format, Visitor};
+use crate::{Body, Format, Refusal, Visitor};
 
 const STATUS: &str = "/.rushline/status";
 const LEAVE: &str = "/.rushline/leave";
@@ -30,6 +30,7 @@ impl Guard for Room {
         if arrival.skips && !is_own {
             return next.run(request).await;
         }
+        self.keep_pace();
         let mut visit = Visit::new(&self, arrival, &request);
         let mut response = if is_own {
             visit.own_path(&request.into_parts().0).await
@@ -49,6 +50,7 @@ impl Guard for Room {
                 Verdict::Provisional(ticket) => {
                     visit.holding(ticket, Box::pin(next.run(request))).await?
                 }
+                Verdict::Tentative => Box::pin(visit.try_out(request, next)).await?,
                 Verdict::Pass | Verdict::Wait(_) => Box::pin(next.run(request)).await?,
             }
         };
@@ -84,6 +86,21 @@ impl Room {
 }
 
 impl Visit<'_> {
+    /// Sends a newcomer's request on, and puts them in line rather than tell them `busy`.
+    async fn try_out<N: Next>(&mut self, request: Request<Body>, next: N) -> Answer<N::Error> {
+        let (mut head, ()) = Request::new(()).into_parts();
+        head.uri = request.uri().clone();
+        let language = self.language(request.headers());
+        let response = next.run(request).await?;
+        let was_busy = response.extensions().get() == Some(&Refusal::Busy);
+        let Some(notice) = self.conclude(was_busy && !self.arrival.is_observed).await else {
+            return Ok(response);
+        };
+        self.room.0.held.fetch_add(1, Relaxed);
+        self.arrival.language = Some(language);
+        Ok(self.hold(&head, &notice))
+    }
+
     async fn own_path(&mut self, request: &Parts) -> Response<Body> {
         let target = target_of(request);
         match request.uri.path() {
@@ -109,7 +126,7 @@ impl Visit<'_> {
         }
         let body = if asks("parts") {
             let content = Content::detached(&notice, asks("unsent"));
-            self.room.0.look.parts(&content, self.language(request), &self.arrival)
+            self.room.0.look.parts(&content, self.language(&request.headers), &self.arrival)
         } else {
             json(&notice)
         };
@@ -209,11 +226,11 @@ impl Visit<'_> {
     }
 
     fn page(&self, request: &Parts, status: StatusCode, content: Content<'_>) -> Response<Body> {
-        self.room.0.look.page(status, &content, self.language(request), &self.arrival)
+        self.room.0.look.page(status, &content, self.language(&request.headers), &self.arrival)
     }
 
-    fn language(&self, request: &Parts) -> Language {
-        let accepted = || Language::accepted(request.headers.get(ACCEPT_LANGUAGE)?.to_str().ok()?);
+    fn language(&self, headers: &HeaderMap) -> Language {
+        let accepted = || Language::accepted(headers.get(ACCEPT_LANGUAGE)?.to_str().ok()?);
         self.arrival.language.or_else(accepted).unwrap_or_default()
     }
 }

@@ -1,4 +1,4 @@
-//! A waiting room: a set number of people are inside, and the rest stand in one line.
+//! A waiting room: as many people are inside as the site can take, and the rest stand in one line.
 //!
 //! ```
 //! use axum::{Router, body::Body, http::Request, routing::get};
@@ -16,6 +16,8 @@
 //! # }
 //! ```
 //!
+//! [`Room::following`] makes a room that needs no number.
+//!
 //! Put it around the whole application, outside the other guards: it answers some paths under
 //! `/.rushline/` itself. [`Room::new`] keeps the line in memory. To keep it elsewhere, implement
 //! [`Keeper`] around a [`Line`], which does no I/O and changes only by [`Event`]s.
@@ -24,6 +26,9 @@ mod keeper;
 mod layer;
 mod line;
 mod notice;
+mod open_polls;
+mod pacer;
+mod pacing;
 mod page;
 mod token;
 mod visit;
@@ -37,11 +42,14 @@ pub use rushline_words::Language;
 
 pub use self::keeper::{Decision, Keeper, Undecided};
 pub use self::line::{
-    Admission, Amendment, Census, Command, Draw, Event, Hold, Line, Overrides, Position, Rules,
-    Sighting, Standing, Ticket, Time, time_of,
+    Admission, Amendment, Census, Command, Draw, Event, Flow, Hold, Line, Overrides, Position,
+    Rules, Sighting, Standing, Ticket, Time, time_of,
 };
+pub use self::pacer::Pacer;
+use self::pacing::Pacing;
 pub use self::page::{BadTemplate, Look};
 pub use self::token::Secret;
+use crate::Pool;
 
 /// The waiting room, as a layer. Clones share one line.
 #[derive(Clone)]
@@ -54,6 +62,9 @@ struct Settings {
     look: Look,
     is_https: bool,
     held: Arc<AtomicU64>,
+    open_polls: Arc<open_polls::OpenPolls>,
+    most_open_polls: u32,
+    pacing: Arc<Pacing>,
 }
 
 /// What the application knows about a request. Put it in the request's extensions, in a layer
@@ -99,6 +110,22 @@ impl Room {
         Self::with_rules(Rules::new(capacity))
     }
 
+    /// A room with no capacity. Nobody sees it until calls queue for this pool. A line then forms,
+    /// and moves as fast as the pool takes the load.
+    ///
+    /// ```
+    /// use axum::{Router, routing::get};
+    /// use rushline_gate::{Pool, Room};
+    ///
+    /// let threads = Pool::new(200);
+    /// let app: Router = Router::new()
+    ///     .route("/", get("Tickets").layer(threads.bulkhead(200).queue(1_000)))
+    ///     .layer(Room::following(&threads));
+    /// ```
+    pub fn following(pool: &Pool) -> Self {
+        Self::with_rules(Rules::paced()).paced_by(pool)
+    }
+
     /// A room whose line is in memory.
     ///
     /// ```
@@ -116,8 +143,23 @@ impl Room {
 
     /// A room whose line is kept elsewhere.
     pub fn kept_by(keeper: Arc<dyn Keeper>, secret: Secret) -> Self {
-        let (look, held) = (Look::default(), Arc::default());
-        Self(Arc::new(Settings { keeper, secret, look, is_https: false, held }))
+        Self(Arc::new(Settings {
+            keeper,
+            secret,
+            look: Look::default(),
+            is_https: false,
+            held: Arc::default(),
+            open_polls: Arc::default(),
+            most_open_polls: 500,
+            pacing: Arc::new(Pacing::of(Pool::new(usize::MAX))),
+        }))
+    }
+
+    /// Names the pool that the room follows while its rules are [paced](Rules::paced).
+    #[must_use]
+    pub fn paced_by(mut self, pool: &Pool) -> Self {
+        Arc::make_mut(&mut self.0).pacing = Arc::new(Pacing::of(pool.clone()));
+        self
     }
 
     /// Changes the waiting page.
@@ -140,6 +182,14 @@ impl Room {
     #[must_use]
     pub fn https(mut self, is_https: bool) -> Self {
         Arc::make_mut(&mut self.0).is_https = is_https;
+        self
+    }
+
+    /// Caps the requests that are kept open because their sender's turn is about a second away.
+    /// The default is 500. The others are told to ask again, while their slot may stand empty.
+    #[must_use]
+    pub fn open_polls(mut self, most: u32) -> Self {
+        Arc::make_mut(&mut self.0).most_open_polls = most;
         self
     }
 

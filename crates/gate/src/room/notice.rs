@@ -45,6 +45,9 @@ pub(super) struct Notice {
     pub message: Option<String>,
     #[serde(skip)]
     pub has_place: bool,
+    /// See [`Line::is_imminent`].
+    #[serde(skip)]
+    pub is_imminent: bool,
 }
 
 impl Notice {
@@ -58,6 +61,7 @@ impl Notice {
             opens_in: None,
             message: None,
             has_place: false,
+            is_imminent: false,
         }
     }
 
@@ -89,6 +93,7 @@ impl Notice {
             None => {
                 let wait = |rate: f64| ((f64::from(position.ahead) + 1.0) / rate).ceil() as u32;
                 notice.wait_seconds = line.rate().map(wait);
+                notice.is_imminent = line.is_imminent(position.ahead);
                 (notice.ahead, notice.progress) = (Some(position.ahead), Some(position.progress));
             }
         }

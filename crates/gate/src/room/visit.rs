@@ -17,8 +17,8 @@ use crate::{Body, Format};
 
 /// After this, a token is worth only the pass or place that it still has.
 const TOKEN_LIFE: Time = 24 * 3_600_000;
-/// A page that reloads itself, for want of JavaScript, must stand long enough to be read.
-const QUICKEST_RELOAD: u8 = 8;
+/// Nobody gets to a tab in the background within a turn that is shorter than this.
+const TIME_TO_NOTICE: Time = 3000;
 
 pub(super) struct Visit<'a> {
     pub room: &'a Room,
@@ -46,6 +46,8 @@ pub(super) enum Verdict {
     Pass,
     /// Holds a slot for as long as the answer takes.
     Provisional(Ticket),
+    /// A newcomer to a paced room, who joins the line after all if the site is busy.
+    Tentative,
     Wait(Notice),
 }
 
@@ -77,7 +79,46 @@ impl<'a> Visit<'a> {
         if self.is_form && self.may_finish_form(ticket).await {
             return Verdict::Pass;
         }
+        if self.is_tentative(ticket) {
+            return Verdict::Tentative;
+        }
         self.arrive(ticket, Purpose::Request).await.map_or(Verdict::Pass, Verdict::Wait)
+    }
+
+    /// Ends a [`Verdict::Tentative`] with a pass, or else with what to tell them.
+    pub async fn conclude(&mut self, was_busy: bool) -> Option<Notice> {
+        let Some(ticket) = self.ticket() else { return was_busy.then(|| self.newcomer()) };
+        if !was_busy {
+            self.room.keeper().note(ticket, Sighting::Entry, true);
+            return None;
+        }
+        self.room.keeper().decide(Command::Join(ticket)).await.ok()?;
+        let notice = self.look(ticket, Purpose::Poll).ok()?;
+        // They were called at once, but this request is spent.
+        notice.or_else(|| Some(Notice::of(&self.room.keeper().view().0, State::Waiting, 1)))
+    }
+
+    fn is_tentative(&self, ticket: Ticket) -> bool {
+        let (line, now) = self.room.keeper().view();
+        line.is_paced()
+            && self.arrival.joining == Joining::Now
+            && line.standing(ticket, now) == Standing::Outside
+            && !self.is_owed_a_pass(&line, ticket, now)
+            && self.is_free(&line)
+    }
+
+    /// Whether a newcomer goes straight in.
+    fn is_free(&self, line: &Line) -> bool {
+        line.is_free() && (!line.is_paced() || self.room.0.pacing.has_headroom())
+    }
+
+    /// The token that came with their first page of the site.
+    fn first_page(&self, ticket: Ticket) -> Option<Token> {
+        self.token.filter(|token| token.went_in && token.ticket == ticket)
+    }
+
+    fn is_owed_a_pass(&self, line: &Line, ticket: Ticket, now: Time) -> bool {
+        self.first_page(ticket).is_some_and(|token| line.owes_pass(ticket, token.issued, now))
     }
 
     /// Where they stand. Someone without a place is given one.
@@ -99,10 +140,10 @@ impl<'a> Visit<'a> {
     }
 
     async fn first_request(&mut self) -> Verdict {
-        let (is_clear, is_free) = {
+        let (is_clear, is_free, is_paced) = {
             let (line, _) = self.room.keeper().view();
             let is_open = matches!(line.hold(), None | Some(Hold::OriginDown));
-            (is_open && line.waiting() == 0, line.is_free())
+            (is_open && line.waiting() == 0, self.is_free(&line), line.is_paced())
         };
         if !self.is_read && is_clear {
             return Verdict::Pass;
@@ -111,10 +152,15 @@ impl<'a> Visit<'a> {
             return Verdict::Wait(self.newcomer());
         }
         let ticket = self.issue();
+        let went_in = self.issued.map(|token| Token { went_in: true, ..token });
+        if is_paced {
+            self.issued = went_in;
+            return Verdict::Tentative;
+        }
         let decided = self.room.keeper().decide(Command::Try(ticket)).await;
         let (line, now) = self.room.keeper().view();
         if decided == Err(Undecided::Away) || line.standing(ticket, now) != Standing::Outside {
-            self.issued = self.issued.map(|token| Token { went_in: true, ..token });
+            self.issued = went_in;
             return Verdict::Provisional(ticket);
         }
         Verdict::Wait(Notice::of(&line, State::New, 1))
@@ -138,20 +184,49 @@ impl<'a> Visit<'a> {
     /// the line keeps nothing of a first request whose cookie has not come back.
     fn grace(&self, ticket: Ticket) -> Option<Time> {
         let (line, now) = self.room.keeper().view();
-        let first_page = self.token.filter(|token| token.went_in && token.ticket == ticket);
+        let first_page = self.first_page(ticket);
         let earned = first_page.map_or(0, |it| it.issued + line.rules().unused() + GRACE - now);
-        let is_inside = matches!(line.standing(ticket, now), Standing::Inside { .. });
+        let is_inside = matches!(line.standing(ticket, now), Standing::Inside { .. })
+            || self.is_owed_a_pass(&line, ticket, now);
         let has_grace =
             (line.is_in_grace(ticket) || earned > 0) && line.late_forms(ticket) < FORMS_IN_GRACE;
-        (has_grace && !(is_inside || line.is_free() || line.hold() == Some(Hold::Stopped)))
+        (has_grace && !(is_inside || self.is_free(&line) || line.hold() == Some(Hold::Stopped)))
             .then_some(earned.max(0))
     }
 
-    /// `None` if they are inside. Only someone without a place, or asleep, waits for the keeper.
+    /// `None` if they are inside, or are let in a moment from now.
     async fn arrive(&self, ticket: Ticket, purpose: Purpose) -> Option<Notice> {
         if let Some(command) = self.after_signing_in(ticket) {
             let _ = self.room.keeper().decide(command).await;
         }
+        let notice = self.place(ticket, purpose).await;
+        let imminent = notice.as_ref().filter(|it| it.is_imminent).and_then(|it| it.ahead);
+        // Boxed, so that the future of every other poll stays small.
+        match (purpose, imminent) {
+            (Purpose::BackgroundPoll, _) if notice.is_none() || imminent.is_some() => {
+                let has_yielded = Box::pin(self.yield_short_turn(ticket)).await;
+                notice.filter(|_| !has_yielded)
+            }
+            (_, Some(ahead)) if !self.arrival.is_observed => {
+                Box::pin(self.room.until_called(ticket, ahead)).await;
+                Box::pin(self.place(ticket, purpose)).await
+            }
+            _ => notice,
+        }
+    }
+
+    /// Gives up a turn that would run out unnoticed. The next slot is theirs whenever they look.
+    async fn yield_short_turn(&self, ticket: Ticket) -> bool {
+        let (line, now) = self.room.keeper().view();
+        let has_pass = matches!(line.standing(ticket, now), Standing::Inside { .. })
+            && !line.is_unclaimed(ticket);
+        let yields = !has_pass && line.turn() < TIME_TO_NOTICE;
+        drop(line);
+        yields && self.room.keeper().decide(Command::StepAway(ticket)).await.is_ok()
+    }
+
+    /// `None` if they are inside. Only someone without a place, or asleep, waits for the keeper.
+    async fn place(&self, ticket: Ticket, purpose: Purpose) -> Option<Notice> {
         let decided = match self.look(ticket, purpose) {
             Ok(known) => return known,
             Err(Unplaced(command)) => self.room.keeper().decide(command).await,
@@ -205,25 +280,31 @@ impl<'a> Visit<'a> {
                 Ok((None, counts.then_some((Sighting::Request, is_urgent))))
             }
             Standing::Waiting(position) => {
-                let mut every = line.poll_every(position.ahead, now);
-                if self.format == Format::Page {
-                    every = every.max(line.within_a_turn(QUICKEST_RELOAD));
-                }
+                let every = match self.format {
+                    Format::Page => line.reload_every(position.ahead, now),
+                    Format::Problem => line.poll_every(position.ahead, now),
+                };
                 let sighting = (Sighting::Poll(every), position.is_urgent);
                 let notice = Notice::in_line(line, position, every, now);
                 Ok((Some(notice), position.is_news(every).then_some(sighting)))
             }
             Standing::Asleep => Err(Unplaced(Command::Arrive(ticket))),
+            Standing::Outside if self.is_owed_a_pass(line, ticket, now) => {
+                Ok((None, Some((Sighting::Entry, false))))
+            }
             Standing::Outside => {
+                let is_free = self.is_free(line);
                 let line_moves = line.rules().opens.map_or(now, time_of).max(now);
                 let until = match self.arrival.joining {
                     Joining::From(time) if time_of(time) > line_moves => Some(time_of(time)),
                     Joining::Now | Joining::From(_) => {
-                        return Err(Unplaced(Command::Arrive(ticket)));
+                        let lacks_headroom = line.is_free() && !is_free;
+                        let command = if lacks_headroom { Command::Join } else { Command::Arrive };
+                        return Err(Unplaced(command(ticket)));
                     }
                     Joining::Never => None,
                 };
-                if line.is_free() {
+                if is_free {
                     return Err(Unplaced(Command::Try(ticket)));
                 }
                 Ok((Some(Notice::out_of_turn(line, until, now)), None))

@@ -46,7 +46,11 @@ impl Site {
             let cached = [("cache-control", "max-age=60"), ("cdn-cache-control", "max-age=60")];
             (cached, format!("{} {}", request.method(), request.uri()))
         };
-        Self { app: Router::new().fallback(answer).layer(room.clone()), room }
+        Self::of(Router::new().fallback(answer), room)
+    }
+
+    pub fn of(pages: Router, room: Room) -> Self {
+        Self { app: pages.layer(room.clone()), room }
     }
 
     pub fn visitor(&self) -> Visitor {

@@ -16,7 +16,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Change how many people may be inside. Lowering it puts nobody out
+    /// Set how many people may be inside, in place of the file's number or the site's headroom.
+    /// Lowering it puts nobody out
     Capacity { people: u32 },
     /// Let nobody else in. Those inside carry on
     Pause,
@@ -54,9 +55,7 @@ impl Command {
     pub fn run(self, context: &Context) -> anyhow::Result<()> {
         let config = context.config()?;
         let Some(settings) = &config.room else {
-            bail!(
-                "there is no waiting room\ntry:   adding `[room]` with a `capacity` to the configuration"
-            );
+            bail!("there is no waiting room\ntry:   adding `[room]` to the configuration");
         };
         if config.mode == Mode::Observe {
             eprintln!("warning: in observe mode the room only counts, even if paused or stopped");
@@ -121,11 +120,14 @@ fn reset(driver: &mut Driver<StoredLine>, everyone: bool, dry_run: bool) -> anyh
 fn show(report: &Report) -> std::io::Result<()> {
     let Report { capacity, inside, waiting, called, asleep, guests, state, .. } = report;
     say!("state     {state}")?;
-    if report.overrides.contains(&"capacity") {
-        say!("capacity  {capacity}, overriding the file's {}", report.configured_capacity)?;
-    } else {
-        say!("capacity  {capacity}")?;
-    }
+    match (capacity, report.configured_capacity) {
+        (None, _) => say!("capacity  follows the site's headroom"),
+        (Some(people), None) => say!("capacity  {people}, in place of the site's headroom"),
+        (Some(people), Some(file)) if report.overrides.contains(&"capacity") => {
+            say!("capacity  {people}, overriding the file's {file}")
+        }
+        (Some(people), Some(_)) => say!("capacity  {people}"),
+    }?;
     say!("inside    {inside}, of whom {called} called; and {guests} by link")?;
     say!("waiting   {waiting}; and {asleep} asleep")?;
     let lines = [

@@ -130,7 +130,9 @@ mod tests {
             let config = load("room.opens = 2027-03-29T16:00:00Z", &variables).unwrap();
             assert_eq!(config.sign_in.client_secret.unwrap().expose(), secret);
             assert!(config.sign_in.email);
-            assert!(config.room.is_some_and(|room| room.capacity == 7 && room.opens.is_some()));
+            assert!(
+                config.room.is_some_and(|room| room.capacity == Some(7) && room.opens.is_some())
+            );
         }
     }
 

@@ -24,7 +24,8 @@ const LARGEST_FILE: u64 = 1 << 20;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Room {
-    pub capacity: u32,
+    /// Without one, the room follows the site's headroom.
+    pub capacity: Option<u32>,
     pub opens: Option<Opening>,
     pub idle: Option<Span>,
     pub longest: Option<Span>,
@@ -80,12 +81,12 @@ impl Room {
         ensure!((1..=MOST_PLACES).contains(&places), "`room.places` is 1 to {MOST_PLACES}");
         let since_1970 = |opens: Opening| Duration::try_from(opens.0.as_duration()).ok();
         Ok(Rules {
-            capacity: self.capacity,
             opens: self.opens.and_then(since_1970).map(|since| std::time::UNIX_EPOCH + since),
             idle: self.idle.map_or(DEFAULTS.idle, |span| span.0),
             longest: self.longest.map_or(DEFAULTS.longest, |span| span.0),
             turn: self.turn.map_or(DEFAULTS.turn, |span| span.0),
             places,
+            ..self.capacity.map_or(Rules::paced(), Rules::new)
         })
     }
 

@@ -133,6 +133,7 @@ impl Seats {
             origin_is_down: Arc::new(move || {
                 origin.upgrade().is_some_and(|it| it.origin_is_down())
             }),
+            pool: self.proxy.pool().clone(),
             register: Box::new(move |add| health.register(add)),
         };
         app.rooms.start(dependencies).await?;

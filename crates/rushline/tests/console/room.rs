@@ -39,6 +39,18 @@ fn each_control_changes_the_room_that_the_command_line_sees() {
 }
 
 #[test]
+fn a_room_with_no_capacity_shows_none_and_can_be_given_one() {
+    let origin = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = origin.local_addr().unwrap();
+    let site = Site::configured(&format!("origin.url = 'http://{address}'\n[room]"));
+    let served = site.serve();
+    let browser = Browser::by_link(&served);
+    let set = |typed| browser.submit(ROOM, &[("order", "capacity"), ("capacity", typed)]);
+    says(&set("1200"), "of 1,200 slots");
+    says(&set(""), "as the site has headroom");
+}
+
+#[test]
 fn a_link_made_in_the_console_skips_the_line_until_the_room_is_reset() {
     let site = Site::configured("public_url = 'http://a.example'\n[room]\ncapacity = 0");
     let served = site.serve();

@@ -8,6 +8,7 @@ mod controls;
 mod mock;
 mod operating;
 mod own_routes;
+mod pacing;
 #[path = "../support/postgres.rs"]
 mod postgres;
 #[allow(dead_code, reason = "shared with the proxy's tests")]

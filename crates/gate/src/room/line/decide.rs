@@ -2,15 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::timing::next_poll_within;
 use super::{Command, Event, Kind, Line, PROVISIONAL, Sighting, Standing, Ticket, Time, time_of};
 
 /// How long one node's success with the origin outweighs another's failure.
 const DISPUTE: Time = 30_000;
-
-/// How long after a poll the next has surely come, if it comes at all.
-pub(super) fn next_poll_within(every: u8) -> Time {
-    Time::from(every) * 1500 + 1000
-}
 
 impl Line {
     /// Decides whatever is due. Call it first, before anything else at the same `now`.
@@ -38,7 +34,8 @@ impl Line {
         waits.map(|wait| self.at + wait).chain(self.awaits_draw.then(|| self.opens())).min()
     }
 
-    /// Decides a command. Repeating one changes nothing more, unless it is a reset or a late form.
+    /// Decides a command. Repeating one changes nothing more, unless it is a reset, a late form
+    /// or a pace.
     pub fn decide(&mut self, command: &Command, now: Time) {
         if let Some(event) = self.outcome(command, now) {
             self.record(event, now);
@@ -49,6 +46,7 @@ impl Line {
     /// Takes note of signs of life, in a few events however many there are.
     pub fn see(&mut self, sightings: impl IntoIterator<Item = (Ticket, Sighting)>, now: Time) {
         let (mut tickets, mut polls) = (Vec::new(), BTreeMap::<u8, Vec<u64>>::new());
+        let mut space = self.capacity().saturating_sub(self.passes.counted());
         for (ticket, sighting) in sightings {
             match (self.passes.get(ticket.0).map(|pass| pass.kind), sighting) {
                 (None | Some(Kind::Ended), Sighting::Poll(every)) => {
@@ -56,8 +54,12 @@ impl Line {
                         polls.entry(every).or_default().push(number);
                     }
                 }
+                (None | Some(Kind::Ended), Sighting::Entry) if space > 0 => {
+                    space -= 1;
+                    tickets.push(ticket);
+                }
                 (None | Some(Kind::Ended), _) => {}
-                (_, Sighting::Request) => tickets.push(ticket),
+                (_, Sighting::Request | Sighting::Entry) => tickets.push(ticket),
                 (Some(Kind::Provisional), Sighting::Answering) => {
                     self.record(Event::Extended { ticket, millis: PROVISIONAL }, now);
                 }
@@ -68,12 +70,12 @@ impl Line {
                 _ => {}
             }
         }
-        if !tickets.is_empty() {
-            self.record(Event::Entered { tickets }, now);
-        }
         for (every, mut places) in polls {
             places.sort_unstable();
             self.record(Event::Seen { every, places }, now);
+        }
+        if !tickets.is_empty() {
+            self.record(Event::Entered { tickets }, now);
         }
         self.call_next(now);
     }
@@ -100,7 +102,8 @@ impl Line {
                 let is_new = self.standing(ticket, now) == Standing::Outside;
                 (is_new && self.is_free()).then_some(Event::Tried { ticket })
             }
-            Command::Arrive(ticket) => self.arrival(ticket, now),
+            Command::Arrive(ticket) => self.arrival(ticket, self.is_free(), now),
+            Command::Join(ticket) => self.arrival(ticket, false, now),
             Command::Leave(ticket) => {
                 (self.standing(ticket, now) != Standing::Outside).then_some(Event::Left { ticket })
             }
@@ -127,6 +130,9 @@ impl Line {
                 (overrides != self.overrides).then_some(Event::Amended { overrides })
             }
             Command::Reset { everyone } => Some(Event::Reset { everyone }),
+            Command::Pace { node, per_minute } => {
+                self.flow().map(|_| Event::Paced { node, per_minute })
+            }
             Command::Origin { node, is_down } => {
                 let is_believed = !is_down || now >= self.origin_disputed_at + DISPUTE;
                 (is_believed && is_down != self.origin_down_for.is_some())
@@ -135,10 +141,10 @@ impl Line {
         }
     }
 
-    fn arrival(&self, ticket: Ticket, now: Time) -> Option<Event> {
+    fn arrival(&self, ticket: Ticket, may_enter: bool, now: Time) -> Option<Event> {
         match self.standing(ticket, now) {
             Standing::Waiting(_) | Standing::Inside { .. } => None,
-            Standing::Outside if self.is_free() => Some(Event::Entered { tickets: vec![ticket] }),
+            Standing::Outside if may_enter => Some(Event::Entered { tickets: vec![ticket] }),
             Standing::Outside if self.is_full() => None,
             Standing::Outside => {
                 Some(Event::Joined { ticket, every: self.poll_every(self.waiting(), now) })
@@ -151,11 +157,27 @@ impl Line {
         }
     }
 
+    /// Reserves the free slots in order, but none for someone who is a whole turn late.
     fn call_next(&mut self, now: Time) {
-        let count = self.free_slots().min(self.waiting()) as usize;
-        if count > 0 {
-            let places = self.places.in_order.counting().take(count).map(|it| it.0).collect();
-            self.record(Event::Called { places }, now);
+        let allowed = if self.is_paced() { self.allowance.people() } else { u32::MAX };
+        let count = self.free_slots().min(self.waiting()).min(allowed) as usize;
+        if count == 0 {
+            return;
+        }
+        let (turn, (clock, _)) = (self.turn(), self.clocks(now));
+        let (mut late, mut places) = (Vec::new(), Vec::new());
+        for (number, place) in self.places.in_order.counting() {
+            let is_late = place.seen() + next_poll_within(place.every) + turn < clock;
+            if is_late { &mut late } else { &mut places }.push(number);
+            if places.len() == count {
+                break;
+            }
+        }
+        if !late.is_empty() {
+            self.record(Event::Silent { places: late }, now);
+        }
+        if !places.is_empty() {
+            self.record(Event::Called { places, turn: Some(turn) }, now);
         }
     }
 

@@ -11,6 +11,8 @@ pub enum Command {
     Try(Ticket),
     /// Someone with a signed pass goes in, joins the line or wakes up.
     Arrive(Ticket),
+    /// Someone joins the line even if the room has space, since the site has none.
+    Join(Ticket),
     /// Gives up a pass or a place.
     Leave(Ticket),
     /// Gives up a pass. A place is kept, and passed over until they arrive again.
@@ -38,6 +40,14 @@ pub enum Command {
         /// Also ends every pass, and every link made so far.
         everyone: bool,
     },
+    /// How fast one node can take people from a paced line, for the next 3 seconds. The lowest of
+    /// the nodes' paces is in effect, and with none, nobody is called.
+    Pace {
+        /// Tells the nodes apart.
+        node: u64,
+        /// In people.
+        per_minute: u32,
+    },
     /// What one node sees of the service behind the room.
     Origin {
         /// Tells the nodes apart.
@@ -56,6 +66,8 @@ pub enum Sighting {
     Poll(u8),
     /// A request that was let through.
     Request,
+    /// A request that a paced room let through without a pass, which its sender now gets.
+    Entry,
 }
 
 /// The only way in which a line changes. `places` are numbers in line.
@@ -75,6 +87,8 @@ pub enum Event {
     Drawn { seed: u64 },
     /// The service went down or came back.
     Origin { node: u64, is_down: bool },
+    /// A node set its pace.
+    Paced { node: u64, per_minute: u32 },
     /// The room is running.
     Tick {},
     /// The room has not been running since the event before, so that time counts against nobody.
@@ -91,8 +105,8 @@ pub enum Event {
     Joined { ticket: Ticket, every: u8 },
     /// Polled, and will again within `every` seconds.
     Seen { every: u8, places: Vec<u64> },
-    /// Each has a slot reserved.
-    Called { places: Vec<u64> },
+    /// Each has a slot reserved, for `turn` milliseconds or else for [`Rules::turn`].
+    Called { places: Vec<u64>, turn: Option<i64> },
     /// Fell asleep, or were asleep and are now forgotten.
     Silent { places: Vec<u64> },
     /// Their pass, turn or moment of grace ran out.

@@ -1,26 +1,31 @@
 //! Who is inside and who waits. No I/O, no clock and no randomness of its own.
 
+mod allowance;
 mod decide;
 mod event;
+mod passes;
 mod places;
 mod replay;
 mod rules;
 mod standing;
 mod throughput;
+mod timing;
 mod tree;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::rules::millis;
-pub use self::{
-    event::{Command, Event, Sighting},
-    rules::{Admission, Amendment, Overrides, Rules, time_of},
-    standing::{Census, Draw, Hold, Position, Standing},
-};
 use self::{
+    allowance::Allowance,
+    passes::{Kind, Pass, Passes},
     places::{Place, Places},
     throughput::Throughput,
     tree::{Entry, Tree},
+};
+pub use self::{
+    event::{Command, Event, Sighting},
+    rules::{Admission, Amendment, Overrides, Rules, time_of},
+    standing::{Census, Draw, Flow, Hold, Position, Standing},
 };
 
 /// Milliseconds since 1970 began in UTC.
@@ -34,8 +39,6 @@ pub(crate) const GRACE: Time = 120_000;
 pub(crate) const FORMS_IN_GRACE: u8 = 3;
 /// With less than this left, a sighting cannot wait to be stored with the others.
 const URGENT_WITHIN: Time = 2500;
-const QUICKEST_POLL: u8 = 2;
-const SLOWEST_POLL: u8 = 60;
 
 /// One visitor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -64,12 +67,13 @@ pub struct Line {
     overrides: Overrides,
     places: Places,
     next_number: u64,
-    /// By ticket.
-    passes: Tree<Pass>,
+    passes: Passes,
     /// The ticket that each link in use has let in.
     links: Tree<u64>,
     /// Links of another generation are void.
     generation: u32,
+    /// When every pass was last ended.
+    emptied_at: Time,
     awaits_draw: bool,
     draw: Option<Draw>,
     /// The node that cannot reach the origin.
@@ -78,6 +82,7 @@ pub struct Line {
     origin_disputed_at: Time,
     #[serde(rename = "pace")]
     throughput: Throughput,
+    allowance: Allowance,
     /// The time of the last event, and each clock's reading then.
     at: Time,
     /// The clock by which places expire. It stops while the room is not running.
@@ -86,45 +91,6 @@ pub struct Line {
     pass_clock: Time,
     #[serde(skip)]
     events: Vec<Event>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Pass {
-    kind: Kind,
-    until: Time,
-    /// The forms sent since it ended.
-    #[serde(default)]
-    late_forms: u8,
-}
-
-impl Pass {
-    fn new(kind: Kind, until: Time) -> Self {
-        Self { kind, until, late_forms: 0 }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-enum Kind {
-    Provisional,
-    /// The place is theirs again if they miss their turn.
-    Called(u64, Place),
-    /// A guest came by a link, and takes no slot.
-    Inside {
-        ends: Time,
-        link: Option<u64>,
-    },
-    Ended,
-}
-
-impl Entry for Pass {
-    fn counts(&self) -> bool {
-        !matches!(self.kind, Kind::Ended | Kind::Inside { link: Some(_), .. })
-    }
-
-    fn due(&self) -> Time {
-        self.until
-    }
 }
 
 impl Line {
@@ -148,13 +114,13 @@ impl Line {
         (self.passes.len() > 0 || self.waiting() > 0).then_some(self.at)
     }
 
-    /// Takes time in proportion to the number inside.
+    /// How many people are where.
     pub fn census(&self) -> Census {
-        let called = self.passes.counting().filter(|(_, it)| matches!(it.kind, Kind::Called(..)));
         Census {
             capacity: self.capacity(),
+            is_paced: self.is_paced(),
             inside: self.passes.counted(),
-            called: called.count() as u32,
+            called: self.passes.called(),
             guests: self.links.len(),
             waiting: self.waiting(),
             asleep: self.places.in_order.len() - self.waiting(),
@@ -227,7 +193,31 @@ impl Line {
         }
     }
 
-    /// Whether a newcomer would go straight in.
+    /// Whether it calls people at the [pace](Command::Pace) that it is given.
+    pub fn is_paced(&self) -> bool {
+        self.rules.is_paced && self.overrides.capacity.is_none()
+    }
+
+    /// How it moves, if it is paced, has people in it and is not held.
+    pub fn flow(&self) -> Option<Flow> {
+        (self.is_paced() && self.waiting() > 0 && self.hold().is_none()).then(|| Flow {
+            pace: f64::from(self.allowance.per_minute().unwrap_or(0)) / 60.0,
+            called: self.passes.called(),
+        })
+    }
+
+    /// Whether someone outside is owed a pass for a first page that they were given at this time.
+    /// A paced line keeps nothing of first requests, so that a calm day's do not wait for it.
+    pub(crate) fn owes_pass(&self, ticket: Ticket, went_in_at: Time, now: Time) -> bool {
+        self.is_paced()
+            && self.hold() != Some(Hold::Stopped)
+            && went_in_at > self.emptied_at
+            // Within this time, a pass that they have had and ended is still remembered.
+            && now - went_in_at < self.rules.unused().min(GRACE)
+            && !self.is_in_grace(ticket)
+    }
+
+    /// Whether a newcomer would go straight in, or in a paced room, while the site has headroom.
     pub fn is_free(&self) -> bool {
         self.free_slots() > 0 && self.waiting() == 0
     }
@@ -240,30 +230,6 @@ impl Line {
     /// The people in line who are awake.
     pub fn waiting(&self) -> u32 {
         self.places.in_order.counted()
-    }
-
-    /// How many people a second have lately gone in from the line, if that is known.
-    pub fn rate(&self) -> Option<f64> {
-        self.throughput.rate(self.capacity()).filter(|_| self.hold().is_none())
-    }
-
-    /// The seconds within which to poll again: a small part of the shortest likely wait.
-    pub fn poll_every(&self, ahead: u32, now: Time) -> u8 {
-        let extra = match self.rules.opens.filter(|_| self.awaits_draw) {
-            // Any of them may be drawn first, but a crowd cannot all ask at once.
-            Some(opens) => ((time_of(opens) - now) / 4000).max(Time::from(self.waiting() / 5000)),
-            None => {
-                let brisk = (f64::from(self.capacity()) / 60.0).max(2.0);
-                (f64::from(ahead) / self.rate().unwrap_or(0.0).max(brisk) / 8.0) as Time
-            }
-        };
-        let quickest = self.within_a_turn(QUICKEST_POLL);
-        quickest + extra.clamp(0, Time::from(SLOWEST_POLL - quickest)) as u8
-    }
-
-    /// These seconds between polls, or fewer, so that several polls fit into a turn.
-    pub(crate) fn within_a_turn(&self, seconds: u8) -> u8 {
-        (self.rules.turn.as_secs() / 3).min(seconds.into()).max(1) as u8
     }
 
     pub(crate) fn generation(&self) -> u32 {

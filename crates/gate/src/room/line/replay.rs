@@ -3,11 +3,11 @@
 //! An event about a pass or a place that does not exist is a bug. A debug build asserts against it,
 //! and a release build skips it.
 
-use super::decide::next_poll_within;
+use super::timing::next_poll_within;
 use super::tree::{Entry, Tree};
 use super::{
-    Draw, Event, GRACE, Kind, Line, PROVISIONAL, Pass, Place, Places, Throughput, Ticket, Time,
-    millis, time_of,
+    Allowance, Draw, Event, GRACE, Kind, Line, PROVISIONAL, Pass, Place, Places, Throughput,
+    Ticket, Time, millis, time_of,
 };
 
 impl Line {
@@ -38,6 +38,7 @@ impl Line {
                 }
                 self.origin_down_for = is_down.then_some(node);
             }
+            Event::Paced { node, per_minute } => self.allowance.set(node, per_minute),
             Event::Tried { ticket } => {
                 let until = pass_clock + PROVISIONAL.min(self.rules.unused());
                 self.passes.insert(ticket.0, Pass::new(Kind::Provisional, until));
@@ -47,7 +48,6 @@ impl Line {
                 if let Some(earlier) = self.links.get(link) {
                     self.passes.remove(earlier);
                 }
-                self.give_up_place(ticket);
                 self.links.insert(link, ticket.0);
                 self.enter(ticket, Some(link));
             }
@@ -67,7 +67,10 @@ impl Line {
                     self.places.change(number, |place| place.polled(every, place_clock));
                 }
             }
-            Event::Called { ref places } => places.iter().for_each(|&number| self.call(number)),
+            Event::Called { ref places, turn } => {
+                let turn = turn.unwrap_or(millis(self.rules.turn));
+                places.iter().for_each(|&number| self.call(number, turn));
+            }
             Event::Silent { ref places } => {
                 for &number in places {
                     match self.places.in_order.get(number) {
@@ -100,6 +103,7 @@ impl Line {
     /// Takes `now` as the time of the last event, even if it is earlier. No time passes for anyone.
     pub fn set_clock(&mut self, now: Time) {
         (self.at, self.origin_disputed_at) = (now, self.origin_disputed_at.min(now));
+        self.emptied_at = self.emptied_at.min(now);
         self.awaits_draw |= self.rules.opens.is_some_and(|opens| time_of(opens) > now);
     }
 
@@ -110,12 +114,16 @@ impl Line {
         } else if self.hold().is_none() {
             self.throughput.advance(place_clock - self.place_clock);
         }
+        match self.flow() {
+            Some(_) => self.allowance.advance(place_clock - self.place_clock),
+            None => self.allowance = Allowance::default(),
+        }
         (self.place_clock, self.pass_clock) = (place_clock, pass_clock);
     }
 
     fn enter(&mut self, ticket: Ticket, link: Option<u64>) {
         let (clock, rules) = (self.pass_clock, self.rules);
-        self.passes.update(ticket.0, |pass| {
+        let before = self.passes.update(ticket.0, |pass| {
             let (ends, link) = match pass.map(|pass| pass.kind) {
                 Some(Kind::Inside { ends, link }) => (ends, link),
                 _ => (clock + millis(rules.longest), link),
@@ -123,20 +131,28 @@ impl Line {
             let until = ends.min(clock + millis(rules.idle));
             Some(Pass::new(Kind::Inside { ends, link }, until))
         });
+        if before.is_none_or(|pass| matches!(pass.kind, Kind::Ended)) {
+            self.give_up_place(ticket);
+        }
     }
 
-    fn call(&mut self, number: u64) {
+    fn call(&mut self, number: u64, turn: Time) {
         let Some(place) = self.places.remove(number) else { return };
+        if self.is_paced() {
+            self.allowance.take_one();
+            self.throughput.count_one(self.roomful());
+        }
         // Someone who was far back may have been told to wait for longer than a turn lasts.
         let next_poll = place.seen() + next_poll_within(place.every) - self.place_clock;
-        let until = self.pass_clock + millis(self.rules.turn).max(next_poll);
+        let until = self.pass_clock + turn.max(next_poll);
         self.passes.insert(place.ticket.0, Pass::new(Kind::Called(number, place), until));
     }
 
     fn end_pass(&mut self, ticket: Ticket) {
         let Some(pass) = self.passes.remove(ticket.0) else { return };
-        if pass.counts() && self.hold().is_none() && !matches!(pass.kind, Kind::Provisional) {
-            self.throughput.free_one(self.capacity());
+        let frees_slot = pass.counts() && !matches!(pass.kind, Kind::Provisional);
+        if frees_slot && self.hold().is_none() && !self.is_paced() {
+            self.throughput.count_one(self.roomful());
         }
         match pass.kind {
             Kind::Provisional | Kind::Ended => {}
@@ -158,11 +174,11 @@ impl Line {
     }
 
     fn reset(&mut self, everyone: bool) {
-        let stays = |pass: &Pass| !everyone && !matches!(pass.kind, Kind::Called(..));
-        self.passes = Tree::of_sorted(self.passes.iter().filter(|(_, pass)| stays(pass)));
+        let stays = |pass: &Pass| !everyone && !pass.is_called();
+        self.passes = Tree::of_sorted(self.passes.iter().filter(|(_, pass)| stays(pass))).into();
         self.places = Places::default();
         if everyone {
-            self.links = Tree::default();
+            (self.links, self.emptied_at) = (Tree::default(), self.at);
             self.generation = self.generation.wrapping_add(1);
         }
     }

@@ -12,13 +12,16 @@ use super::Time;
 pub struct Rules {
     /// How many people may be inside at once.
     pub capacity: u32,
+    /// Whether admission also follows the site's headroom. See [`Room::following`](crate::Room::following).
+    pub is_paced: bool,
     /// Nobody goes in before this, and those who came by then are shuffled.
     pub opens: Option<SystemTime>,
     /// How long a pass lasts without a request.
     pub idle: Duration,
     /// How long a pass lasts at most.
     pub longest: Duration,
-    /// How long a slot waits for someone who was called.
+    /// How long a slot waits at most for someone who was called. Where visits are short, it waits
+    /// for a tenth of one.
     pub turn: Duration,
     /// How many places the line has, counting those of people who are asleep.
     pub places: u32,
@@ -30,12 +33,18 @@ impl Rules {
     pub const fn new(capacity: u32) -> Self {
         Self {
             capacity,
+            is_paced: false,
             opens: None,
             idle: Duration::from_mins(5),
             longest: Duration::from_hours(1),
             turn: Duration::from_secs(30),
             places: 2_000_000,
         }
+    }
+
+    /// With no capacity to speak of: admission is paced, and up to 1,000,000 people hold passes.
+    pub const fn paced() -> Self {
+        Self { is_paced: true, ..Self::new(1_000_000) }
     }
 
     /// How long a new pass lasts if it is never used.
@@ -54,7 +63,7 @@ impl Default for Rules {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Overrides {
-    /// In place of [`Rules::capacity`].
+    /// In place of [`Rules::capacity`], and of any pacing.
     pub capacity: Option<u32>,
     /// Who is let through.
     pub admission: Admission,

@@ -64,12 +64,23 @@ pub enum Hold {
     OriginDown,
 }
 
+/// What a [`Pacer`](crate::room::Pacer) needs to know of a line that is free to move.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Flow {
+    /// The people a second that it may call, by the lowest of its nodes' paces.
+    pub pace: f64,
+    /// The people who were called and have not come yet.
+    pub called: u32,
+}
+
 /// How many people are where.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Census {
     /// The capacity in effect.
     pub capacity: u32,
+    /// Whether admission follows the site's headroom, and the capacity is only a ceiling.
+    pub is_paced: bool,
     /// The slots that are taken or reserved.
     pub inside: u32,
     /// Of those, the ones reserved for someone who has not come yet.

@@ -4,25 +4,41 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
-/// Counts the slots that came free, and not the rush into an empty room, which will not recur.
+/// In seconds.
+const SHORTEST_MEMORY: f64 = 4.0;
+
+/// Counts the slots that came free, and not the rush into an empty room, which will not recur. In
+/// a paced room it counts those who are called.
 ///
 /// It remembers about a quarter of a roomful, so it suits visits of any length.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Throughput {
     freed: f64,
     seconds: f64,
+    age: f64,
 }
 
 impl Throughput {
-    pub fn free_one(&mut self, capacity: u32) {
-        let fade = 1.0 - 1.0 / f64::from((capacity / 4).max(10));
-        (self.freed, self.seconds) = (self.freed * fade + 1.0, self.seconds * fade);
+    pub fn count_one(&mut self, capacity: u32) {
+        if self.seconds > SHORTEST_MEMORY {
+            let fade = 1.0 - 1.0 / f64::from((capacity / 4).max(10));
+            (self.freed, self.seconds) = (self.freed * fade, self.seconds * fade);
+        }
+        self.freed += 1.0;
     }
 
     pub fn advance(&mut self, elapsed: Time) {
+        let seconds = elapsed as f64 / 1000.0;
+        self.age += seconds;
         if self.freed > 0.0 {
-            self.seconds += elapsed as f64 / 1000.0;
+            self.seconds += seconds;
         }
+    }
+
+    /// The seconds for which there has been a line that was free to move.
+    pub fn age(self) -> f64 {
+        self.age
     }
 
     /// People a second, once there is enough to go by. The first few to leave a large room do so

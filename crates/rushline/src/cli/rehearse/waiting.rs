@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{Method, Request, Uri};
 use rand::{RngExt, rngs::SmallRng};
+use rushline_gate::Room;
 use serde::Serialize;
 
 use super::{
@@ -78,7 +79,8 @@ impl Passage {
             crowd.until(heard + pause_taken).await;
             let reply = browser.send(crowd, &request(Method::GET, "/.rushline/status")).await;
             self.polls += 1;
-            self.slept |= !pause.is_zero() && reply.received - heard > pause * 3;
+            self.slept |=
+                !pause.is_zero() && reply.received - heard > pause * 3 + Room::LONGEST_POLL;
             if reply.answer.state == "inside" {
                 self.got_in(&reply);
                 return Some(());

@@ -22,13 +22,14 @@ pub fn check(
             return Ok(());
         }
     };
+    let inside = match room.capacity {
+        Some(capacity) => format!("{capacity} people inside"),
+        None => "as many people inside as the site has headroom for,".into(),
+    };
     findings.facts.extend([
+        format!("room: {inside} and up to {} in line, on all nodes together", rules.places),
         format!(
-            "room: {} people inside and up to {} in line, on all nodes together",
-            room.capacity, rules.places
-        ),
-        format!(
-            "room: a turn lasts {}; a pass ends after {} idle, or {} in all",
+            "room: a turn lasts up to {}; a pass ends after {} idle, or {} in all",
             Span(rules.turn),
             Span(rules.idle),
             Span(rules.longest)
@@ -43,7 +44,7 @@ pub fn check(
             .facts
             .push("room: in observe mode it only counts, even if paused or stopped".into());
     }
-    if room.capacity == 0 {
+    if room.capacity == Some(0) {
         findings.warnings.push("with a `room.capacity` of 0, everyone waits".into());
     }
     if rules.idle > rules.longest {

@@ -126,7 +126,9 @@ impl OnJournal {
             }
             // Kept for the next turn, except those of people let in while the store is down: they
             // hold no slot, and their number has no limit.
-            let kept = sightings.iter().filter(|(_, sighting)| *sighting != Sighting::Answering);
+            let kept = sightings
+                .iter()
+                .filter(|(_, it)| !matches!(it, Sighting::Answering | Sighting::Entry));
             kept.for_each(|&(ticket, sighting)| self.note(ticket, sighting, false));
         }
         self.view.store(Arc::new(self.journal.read(View::of).await?));

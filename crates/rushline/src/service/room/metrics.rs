@@ -23,7 +23,7 @@ impl Collector for Rooms {
         let (line, _) = active.room.keeper().view();
         let census = line.census();
         let gauges = [
-            ("capacity", "People who may be inside", census.capacity),
+            ("paced", "1 while the room follows the site's headroom", census.is_paced.into()),
             ("inside", "Slots taken or reserved", census.inside),
             ("called", "Slots reserved for someone who has not come yet", census.called),
             ("guests", "People let in by a link", census.guests),
@@ -35,7 +35,9 @@ impl Collector for Rooms {
                 line.hold().is_none().into(),
             ),
         ];
-        for (name, help, value) in gauges {
+        let capacity = ("capacity", "People who may be inside", census.capacity);
+        for (name, help, value) in (!census.is_paced).then_some(capacity).into_iter().chain(gauges)
+        {
             let metric = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
             ConstGauge::new(value).encode(metric)?;
         }

@@ -16,11 +16,14 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
-use rushline_gate::room::{Command, Look, Room, Rules, Secret};
+use rushline_gate::{
+    Pool,
+    room::{Command, Look, Room, Rules, Secret},
+};
 use rushline_journal::Journal;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -32,9 +35,11 @@ pub use self::{
     orders::{BadOrder, LinkOrder, Report, vetted},
 };
 use super::LedgerService;
-use crate::config::Config;
+use crate::{config::Config, net::Files};
 
 const RETRY: Duration = Duration::from_secs(1);
+/// Polls that stay open take an eighth of the open files, up to this many.
+const MOST_OPEN_POLLS: usize = 4096;
 
 /// The room, if there is one, through every reload. Clones share it.
 #[derive(Clone, Default)]
@@ -56,6 +61,8 @@ struct Shared {
 pub struct Dependencies {
     pub service: LedgerService,
     pub origin_is_down: Arc<dyn Fn() -> bool + Send + Sync>,
+    /// What a room with no capacity follows.
+    pub pool: Pool,
     pub register: Register,
 }
 
@@ -73,6 +80,12 @@ pub struct Prepared {
 impl Prepared {
     pub fn of(config: &Config) -> anyhow::Result<Option<Self>> {
         let Some(room) = &config.room else { return Ok(None) };
+        ensure!(
+            room.capacity.is_some() || config.origin.is_some(),
+            "`[room]` needs a `capacity` in front of rushline's own pages: \
+             only with an `[origin]` can it follow the site's headroom\n\
+             try:   capacity = 2000"
+        );
         Ok(Some(Self {
             rules: room.rules()?,
             look: room.look()?,
@@ -144,7 +157,8 @@ impl Rooms {
         let for_secret = store.clone();
         let secret = tokio::task::spawn_blocking(move || secret_of(&*for_secret)).await??;
         let keeper = Arc::new(OnJournal::open(Journal::start(store)?).await?);
-        let room = Room::kept_by(keeper.clone(), secret.clone());
+        let room = (Room::kept_by(keeper.clone(), secret.clone()).paced_by(&dependencies.pool))
+            .open_polls((Files::of_process().limits.open_files / 8).min(MOST_OPEN_POLLS) as u32);
         (dependencies.register)(&|registry| {
             keeper.journal.register_metrics(registry);
             registry.sub_registry_with_prefix("room").register_collector(Box::new(self.clone()));

@@ -20,8 +20,8 @@ pub struct BadOrder(String);
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[schema(as = Room)]
 pub struct Report {
-    /// The capacity in effect.
-    pub capacity: u32,
+    /// The capacity in effect. Null while the room follows the site's headroom.
+    pub capacity: Option<u32>,
     /// The slots that are taken or reserved.
     pub inside: u32,
     /// People in line, apart from those asleep.
@@ -39,8 +39,8 @@ pub struct Report {
     pub admission: Admission,
     /// The message that the operator has posted.
     pub message: Option<String>,
-    /// The capacity in the configuration file.
-    pub configured_capacity: u32,
+    /// The capacity in the configuration file, if it has one.
+    pub configured_capacity: Option<u32>,
     /// Which of `capacity`, `admission` and `message` override the file.
     pub overrides: Vec<&'static str>,
     /// How many people a minute have lately gone in from the line.
@@ -62,7 +62,8 @@ pub struct DrawReport {
 
 impl Report {
     pub fn of(line: &Line) -> Self {
-        let Census { capacity, inside, waiting, called, asleep, guests, .. } = line.census();
+        let Census { capacity, is_paced, inside, waiting, called, asleep, guests, .. } =
+            line.census();
         let (rules, overrides) = (line.rules(), line.overrides());
         let changed = [
             overrides.capacity.map(|_| "capacity"),
@@ -70,7 +71,7 @@ impl Report {
             overrides.message.as_ref().map(|_| "message"),
         ];
         Self {
-            capacity,
+            capacity: (!is_paced).then_some(capacity),
             inside,
             waiting,
             called,
@@ -85,7 +86,7 @@ impl Report {
             },
             admission: overrides.admission,
             message: overrides.message.clone(),
-            configured_capacity: rules.capacity,
+            configured_capacity: (!rules.is_paced).then_some(rules.capacity),
             overrides: changed.into_iter().flatten().collect(),
             per_minute: line.rate().map(|rate| (rate * 600.0).round() / 10.0),
             opens: rules.opens.and_then(|opens| opens.try_into().ok()),

@@ -13,7 +13,7 @@ use crate::{
 
 /// Each state's button, with what it does and what is said once it is done.
 const ADMISSIONS: [(Admission, &str, &str); 3] = [
-    (Admission::Open, "Resume", "People go in as slots come free."),
+    (Admission::Open, "Resume", "People go in as there is space for them."),
     (Admission::Paused, "Pause", "Nobody else goes in. Those inside carry on."),
     (Admission::Stopped, "Stop", "Everyone waits, even those inside. Nobody loses their place."),
 ];
@@ -114,7 +114,9 @@ async fn amend(control: &Control, order: &str, fields: &Fields) -> Result<String
         "capacity" => {
             let capacity = Some(fields.number("capacity", "The capacity")?);
             let room = control.amend(Amendment { capacity, ..unchanged }).await?;
-            Ok(format!("The capacity is now {}.", show::count(room.capacity)))
+            Ok(room.capacity.map_or("The room now follows the site's headroom.".into(), |people| {
+                format!("The capacity is now {}.", show::count(people))
+            }))
         }
         "message" => {
             let message = Some(fields.given("message").map(String::from));
