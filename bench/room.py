@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import peers
+import room_crowds
 from gate_speed import PAGE, PAGE_PORT, cpu_seconds, nginx
 from harness import (
     HERE,
@@ -79,6 +80,7 @@ def measure(bench: Bench) -> None:
         shuffle(folder, long)
         restart(folder, long)
     orders(bench)
+    room_crowds.measure(bench)
 
 
 @contextmanager
