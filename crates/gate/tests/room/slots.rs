@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rand::RngExt;
-use rushline_gate::room::{Command, Rules, Time};
+use rushline_gate::room::{Command, Rules, Sighting, Time};
 
 use crate::crowd::{Crowd, Habits, due_by, ticket};
 
@@ -63,4 +63,20 @@ fn slots_are_used_in_rooms_of_other_sizes_and_speeds() {
     for (seed, (people, capacity, visit)) in (0..).zip(rooms) {
         assert!(unused(seed, people, capacity, visit) < 0.15);
     }
+}
+
+#[test]
+fn a_turn_is_not_cut_short_because_long_visits_end_in_a_wave() {
+    let mut line = Crowd::new(0, Rules::new(100)).line;
+    for now in (0..330_000).step_by(50) {
+        line.settle(now, || 0);
+        if now < 15_000 {
+            line.decide(&Command::Arrive(ticket(now as usize / 50)), now);
+        }
+        if now % 1000 == 0 && now < 305_000 {
+            let waiting = (100..300).map(ticket).filter(|&it| !line.is_unclaimed(it));
+            line.see(waiting.map(|it| (it, Sighting::Poll(2))).collect::<Vec<_>>(), now);
+        }
+    }
+    assert_eq!(line.census().called, 100);
 }

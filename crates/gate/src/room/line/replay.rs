@@ -153,6 +153,10 @@ impl Line {
         let frees_slot = pass.counts() && !matches!(pass.kind, Kind::Provisional);
         if frees_slot && self.hold().is_none() && !self.is_paced() {
             self.throughput.count_one(self.roomful());
+            if let Kind::Inside { ends, .. } = pass.kind {
+                let began = ends - millis(self.rules.longest);
+                self.throughput.count_visit((self.pass_clock - began).max(0));
+            }
         }
         match pass.kind {
             Kind::Provisional | Kind::Ended => {}

@@ -17,6 +17,8 @@ pub(super) struct Throughput {
     freed: f64,
     seconds: f64,
     age: f64,
+    /// A moving average of how long passes lasted, in milliseconds.
+    visit: f64,
 }
 
 impl Throughput {
@@ -26,6 +28,10 @@ impl Throughput {
             (self.freed, self.seconds) = (self.freed * fade, self.seconds * fade);
         }
         self.freed += 1.0;
+    }
+
+    pub fn count_visit(&mut self, length: Time) {
+        self.visit += (length as f64 - self.visit) / self.freed.clamp(1.0, 20.0);
     }
 
     pub fn advance(&mut self, elapsed: Time) {
@@ -39,6 +45,13 @@ impl Throughput {
     /// The seconds for which there has been a line that was free to move.
     pub fn age(self) -> f64 {
         self.age
+    }
+
+    /// How long a slot is usually taken for. Passes that end in a wave make the rate misleading,
+    /// and the first to end are the shortest, so the longer estimate is taken.
+    pub fn visit(self, capacity: u32) -> Option<Time> {
+        self.rate(capacity)
+            .map(|rate| (f64::from(capacity) / rate * 1000.0).max(self.visit) as Time)
     }
 
     /// People a second, once there is enough to go by. The first few to leave a large room do so

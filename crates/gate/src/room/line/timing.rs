@@ -59,9 +59,9 @@ impl Line {
     /// How long a slot waits for someone who is called now: at most a tenth of the usual visit.
     /// Where that is short, so is the wait for the next slot after a missed turn.
     pub(crate) fn turn(&self) -> Time {
-        let longest = match self.rate() {
+        let longest = match self.throughput.visit(self.capacity()) {
             _ if self.is_paced() => PACED_TURN,
-            Some(rate) => ((f64::from(self.capacity()) / rate * 100.0) as Time).max(SHORTEST_TURN),
+            Some(visit) => (visit / 10).max(SHORTEST_TURN),
             None => Time::MAX,
         };
         millis(self.rules.turn).min(longest)

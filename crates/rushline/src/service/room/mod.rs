@@ -39,7 +39,7 @@ use crate::{config::Config, net::Files};
 
 const RETRY: Duration = Duration::from_secs(1);
 /// Polls that stay open take an eighth of the open files, up to this many.
-const MOST_OPEN_POLLS: usize = 4096;
+const MOST_OPEN_POLLS: u64 = 4096;
 
 /// The room, if there is one, through every reload. Clones share it.
 #[derive(Clone, Default)]
