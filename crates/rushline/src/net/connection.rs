@@ -25,7 +25,7 @@ use tokio_util::{either::Either, sync::CancellationToken, task::AbortOnDropHandl
 use super::{
     Peer,
     activity::{Activity, Answering, Verdict, Watched},
-    files::{Event, Files, Place, Share},
+    files::{Event, Files, Place, Share, Shortage},
     handler::Handler,
     origin::is_event_stream,
     tls::Certificate,
@@ -219,10 +219,10 @@ impl<F: Handler> Connections<F> {
         // An event stream never finishes, so a drain breaks it off and its client connects again.
         // One that answers a write does finish, and cannot be asked for again.
         let draining = (request.method() == Method::GET).then(|| self.draining.clone());
-        let when_short = self.share.is_short().then(|| Room::owns(request.uri().path()));
+        let shortage = self.share.shortage().map(|it| (it, Room::owns(request.uri().path())));
         self.handler.answer(request, peer).map(move |mut response| {
-            // Whoever waits in line or is turned away has no use for a connection for some seconds.
-            let is_dismissed = when_short.is_some_and(|is_rooms| is_rooms || says_later(&response));
+            let is_dismissed = shortage
+                .is_some_and(|(it, is_rooms)| must_make_way(it, is_rooms, response.status()));
             if is_dismissed {
                 Files::of_process().note(Event::ToldToClose);
             }
@@ -239,8 +239,16 @@ impl<F: Handler> Connections<F> {
     }
 }
 
-fn says_later<B>(response: &Response<B>) -> bool {
-    matches!(response.status(), StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE)
+/// Whether the client that gets this answer should give up its connection.
+fn must_make_way(shortage: Shortage, is_rooms: bool, status: StatusCode) -> bool {
+    match status {
+        // Whoever waits in line or is turned away has no use for it for some seconds.
+        StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => true,
+        // A tunnel, or the next step of NTLM, needs this very connection.
+        StatusCode::SWITCHING_PROTOCOLS | StatusCode::UNAUTHORIZED => false,
+        // Clients that are never idle would otherwise keep every newcomer in the backlog.
+        _ => is_rooms || shortage == Shortage::Full,
+    }
 }
 
 /// Ends a moment after the server has begun to stop.

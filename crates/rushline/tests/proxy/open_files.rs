@@ -1,6 +1,6 @@
 //! A gate that may have 1,024 files open, and meets more connections than that.
 
-use std::{io::Read, process::Command};
+use std::{io::Read, net::SocketAddr, process::Command};
 
 use bytes::Bytes;
 use http::Request;
@@ -39,6 +39,13 @@ fn limited(origin: Mock, settings: &str) -> Rig {
 
 fn files(rig: &Rig, metric: &str) -> usize {
     rig.served.metric(&format!("rushline_files_{metric}")) as usize
+}
+
+/// A connection that is not idle, and holds no other file.
+fn half_a_head(address: SocketAddr) -> Wire {
+    let mut wire = Wire::to(address);
+    wire.write("GET /");
+    wire
 }
 
 fn is_closed(wire: &mut Wire) -> bool {
@@ -91,7 +98,7 @@ fn waiters_who_keep_their_connections_lock_nobody_out() {
     let poll = first.request(POLL, &format!("Rushline-Pass: {place}\r\n")).read();
     assert!(poll.text().contains("waiting") && is_closed(first), "{poll:?}");
     let told = files(&rig, "told_to_close_total");
-    let logged = rig.served.log().matches("waiting clients were told to close").count();
+    let logged = rig.served.log().matches("clients were told to close").count();
     assert!(logged > 0 && logged < told / 10, "{logged} lines for {told}");
 }
 
@@ -100,8 +107,7 @@ fn the_longest_idle_make_way_and_no_request_is_cut_off() {
     for sends_a_request in [true, false] {
         let rig = limited(Mock::new(), "");
         let mut running = rig.send("GET /hold", "");
-        let mut half_a_head = rig.connect();
-        half_a_head.write("GET / HTTP/1.1\r\n");
+        let mut half_a_head = half_a_head(rig.served.public);
         let mut half_a_body = rig.send("PUT /", "Content-Length: 2\r\n");
         half_a_body.write("a");
         let idle = |_| {
@@ -115,7 +121,11 @@ fn the_longest_idle_make_way_and_no_request_is_cut_off() {
         assert!(is_closed(&mut crowd[0]));
         assert_eq!(crowd[CROWD - 1].request("GET /", "").read().subject(), "200");
         rig.origin.release();
-        for wire in [&mut running, half_a_head.write("Host: a\r\n\r\n"), half_a_body.write("b")] {
+        for wire in [
+            &mut running,
+            half_a_head.write(" HTTP/1.1\r\nHost: a\r\n\r\n"),
+            half_a_body.write("b"),
+        ] {
             assert_eq!(wire.read().subject(), "200");
         }
         assert!(files(&rig, "idle_closed_total") >= CROWD - FILES);
@@ -165,13 +175,18 @@ async fn a_waiter_on_http2_is_told_to_go_away_and_its_other_requests_finish() {
 }
 
 #[test]
+fn when_no_connection_is_idle_each_answer_makes_way_for_a_newcomer() {
+    let rig = limited(Mock::new(), "");
+    let mut crowd: Vec<_> = (0..CROWD).map(|_| half_a_head(rig.served.public)).collect();
+    eventually("all places are taken", || rig.served.log().contains("new connections had to wait"));
+
+    assert_eq!(crowd[0].write(" HTTP/1.1\r\nHost: a\r\n\r\n").read().header("connection"), "close");
+    assert!(is_closed(&mut crowd[0]));
+}
+
+#[test]
 fn the_private_listener_answers_while_every_other_file_is_busy() {
     let rig = limited(Mock::new(), "");
-    let half_a_head = |address| {
-        let mut wire = Wire::to(address);
-        wire.write("GET /");
-        wire
-    };
     let _crowd: Vec<_> = (0..CROWD).map(|_| half_a_head(rig.served.public)).collect();
     let _idle: Vec<_> = (0..CROWD).map(|_| Wire::to(rig.served.private)).collect();
 

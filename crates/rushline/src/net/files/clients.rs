@@ -10,7 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 
 use super::{
     Event, Files,
-    quota::{Permit, Quota},
+    quota::{Permit, Quota, Shortage},
 };
 use crate::net::activity::{Activity, Idleness};
 
@@ -74,9 +74,8 @@ impl Share {
         Place { permits, counted_in: None }
     }
 
-    /// Whether a client that will not be back for a while should give up its connection.
-    pub fn is_short(&self) -> bool {
-        self.own.is_short() || self.files.shared.is_short()
+    pub fn shortage(&self) -> Option<Shortage> {
+        self.own.shortage().max(self.files.shared.shortage())
     }
 
     pub fn list(&self, activity: &Activity, place: &Place) -> Listed {

@@ -29,7 +29,7 @@ impl Event {
     /// The name of its metric, and what it counts.
     fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::ToldToClose => ("told_to_close", "waiting clients were told to close"),
+            Self::ToldToClose => ("told_to_close", "clients were told to close"),
             Self::IdleClosed => ("idle_closed", "idle connections were closed"),
             Self::AcceptPaused => ("accept_paused", "new connections had to wait"),
             Self::CallRefused => ("calls_refused", "calls to an origin were refused as busy"),

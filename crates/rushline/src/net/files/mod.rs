@@ -39,6 +39,7 @@ pub use self::{
     clients::{Place, Share},
     events::Event,
     limits::connection_limits,
+    quota::Shortage,
 };
 
 const UPKEEP: Duration = Duration::from_millis(50);

@@ -13,6 +13,14 @@ struct Counted {
     size: usize,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shortage {
+    /// Three quarters are in use.
+    Near,
+    /// All are, so newcomers may be waiting.
+    Full,
+}
+
 /// One file of a quota, which is given back when this is dropped.
 pub(super) struct Permit(pub Quota);
 
@@ -39,9 +47,11 @@ impl Quota {
         self.0.size - self.0.free.available_permits()
     }
 
-    /// Whether three quarters are in use.
-    pub fn is_short(&self) -> bool {
-        self.0.free.available_permits() <= self.0.size / 4
+    pub fn shortage(&self) -> Option<Shortage> {
+        match self.0.free.available_permits() {
+            0 => Some(Shortage::Full),
+            free => (free <= self.0.size / 4).then_some(Shortage::Near),
+        }
     }
 
     /// How many to close: none until a sixteenth is left, and then enough to free an eighth.
