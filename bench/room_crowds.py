@@ -7,7 +7,7 @@ import json
 import random
 import re
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -141,13 +141,18 @@ def paced(bench: Bench, kind: str, pages: int, think: float) -> None:
     used = sum(is_page and start <= at < end for at, is_page in answers) / (end - start) / CAPACITY
     refused = sum(not is_page for _, is_page in answers) / len(answers)
     print(f"\n{kind}: {count:,} people, visits of {pages} pages {think:g} s apart")
-    report("share of capacity served while people waited", f"{used:.0%} (80%: {verdict(used > 0.8)})")
+    report(
+        "share of capacity served while people waited", f"{used:.0%} (80%: {verdict(used > 0.8)})"
+    )
     report("requests from inside refused", f"{refused:.2%} (1%: {verdict(refused < 0.01)})")
     report_line(people)
 
 
 async def crowd(
-    urls: Sequence[str], count: int, within: float, visit: Callable[[Person, int], Awaitable[None]]
+    urls: Sequence[str],
+    count: int,
+    within: float,
+    visit: Callable[[Person, int], Coroutine[None, None, None]],
 ) -> list[Person]:
     clients, began = [Client(url) for url in urls], time.monotonic()
     people = [Person(clients[number % len(clients)]) for number in range(count)]
