@@ -80,7 +80,8 @@ class Person:
 def measure(bench: Bench) -> None:
     need("nginx", "prlimit")
     allow_many_connections()
-    for nodes in (1, 3):
+    # PostgreSQL first: a crowd's closed connections can keep its port for a minute.
+    for nodes in (3, 1):
         slots(bench, nodes)
     heading(f"No capacity: ten times a site's {CAPACITY:.0f} pages a second, in people a second")
     for kind, visit in itertools.product(["pool", "thrash"], VISITS):
