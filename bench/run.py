@@ -10,7 +10,19 @@ import surge
 from harness import HERE, Bench
 
 # Each is a module here with a `measure(bench)`.
-PARTS = ["surge", "seats", "nodes", "gate", "room", "pages", "idle", "files", "overload", "scale"]
+PARTS = [
+    "surge",
+    "capacity",
+    "seats",
+    "nodes",
+    "gate",
+    "room",
+    "pages",
+    "idle",
+    "files",
+    "overload",
+    "scale",
+]
 
 
 def main() -> None:
