@@ -139,7 +139,7 @@ public class Origin extends HttpServlet {
     /** One inline command on a connection of the thread's own: no client library does less work. */
     private int byScript(long person, long item) throws IOException {
         if (redis.get() == null) {
-            redis.set(new Socket("127.0.0.1", 56379));
+            redis.set(new Socket("127.0.0.1", 16379));
         }
         String command = "FCALL claim 2 item:" + item + " person:" + person + "\r\n";
         redis.get().getOutputStream().write(command.getBytes());

@@ -11,8 +11,9 @@ from pathlib import Path
 from harness import Argument, Load, need, run, scratch, started, wrk
 
 FOLDER = Path(__file__).resolve().parent
-POSTGRES_PORT = 55432
-REDIS_PORT = 56379
+# Below the ephemeral ports, any of which an earlier load may have left in TIME_WAIT.
+POSTGRES_PORT = 15432
+REDIS_PORT = 16379
 TOMCAT_PORT = 18070
 # Tomcat answers /stats here even while all its 50 threads are stuck.
 STATS_PORT = TOMCAT_PORT + 1
