@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use rushline_gate::room::{Command, Line, Room, Rules, Sighting, Standing, Ticket, Time};
+use rushline_gate::room::{Command, Line, Position, Room, Rules, Sighting, Standing, Ticket, Time};
 
 /// Sightings that are not urgent are stored this far apart.
 const SIGHTINGS_EVERY: Time = 800;
@@ -123,13 +123,11 @@ impl Crowd {
         let (person, line) = (&mut self.people[index], &self.line);
         self.answers += 1;
         let placed = *person.placed.get_or_insert(self.answers);
-        let ahead = match line.standing(ticket(index), now) {
-            Standing::Waiting(position) => position.ahead,
-            Standing::Inside { .. } => {
-                person.admitted = Some(self.answers);
-                return Some(index);
-            }
-            other => panic!("lost their place: {other:?}"),
+        let standing = line.standing(ticket(index), now);
+        let Standing::Waiting(Position { ahead, .. }) = standing else {
+            assert!(matches!(standing, Standing::Inside { .. }), "lost their place: {standing:?}");
+            person.admitted = Some(self.answers);
+            return Some(index);
         };
         if may_stay_open && ahead < MOST_OPEN_POLLS && line.is_imminent(ahead) {
             self.sightings.push((ticket(index), Sighting::Poll(2)));
