@@ -23,7 +23,7 @@ PEOPLE, SLOTS, FILES = 20_000, 500, 8192
 SPREAD = 0.25
 # Pages in a visit, and the mean seconds between them.
 VISITS = [(1, 0.0), (5, 2.0)]
-CROWD_SECONDS = 60
+CALM_SECONDS, CROWD_SECONDS = 8, 60
 
 
 @dataclass
@@ -85,7 +85,9 @@ def measure(bench: Bench) -> None:
         slots(bench, nodes)
     heading(f"No capacity: ten times a site's {CAPACITY:.0f} pages a second, in people a second")
     for kind, visit in itertools.product(["pool", "thrash"], VISITS):
-        paced(bench, kind, *visit)
+        paced(bench, kind, *visit, CALM_SECONDS)
+    for kind in ["pool", "thrash"]:
+        paced(bench, kind, *VISITS[0], 0)
 
 
 def slots(bench: Bench, nodes: int) -> None:
@@ -119,8 +121,12 @@ def slots(bench: Bench, nodes: int) -> None:
     report_line(people)
 
 
-def paced(bench: Bench, kind: str, pages: int, think: float) -> None:
+def paced(bench: Bench, kind: str, pages: int, think: float, calm: int) -> None:
+    """The crowd follows `calm` seconds at half the capacity. With none, the gate starts cold."""
     chance = random.Random(1)
+
+    async def look_in(person: Person, number: int) -> None:
+        await person.enter(f"/calm/{number}")
 
     async def visit(person: Person, number: int) -> None:
         await person.enter(f"/{number}/0")
@@ -136,12 +142,15 @@ def paced(bench: Bench, kind: str, pages: int, think: float) -> None:
         site(bench, f'origin.url = "{running.url}"\n[room]\n') as folder,
         folder.serve() as gate,
     ):
+        few = asyncio.run(crowd([gate.public], round(CAPACITY * calm / 2), calm, look_in))
         people = asyncio.run(crowd([gate.public], count, count / (10 * CAPACITY), visit))
     start, end = line_stood(people)
     answers = [answer for person in people for answer in person.pages]
     used = sum(is_page and start <= at < end for at, is_page in answers) / (end - start) / CAPACITY
     refused = sum(not is_page for _, is_page in answers) / len(answers)
     print(f"\n{kind}: {count:,} people, visits of {pages} pages {think:g} s apart")
+    before = f"{sum(it.polls > 0 for it in few)} of {len(few)}" if few else "none: a cold start"
+    report("told to wait in the calm before", before)
     report(
         "share of capacity served while people waited", f"{used:.0%} (80%: {verdict(used > 0.8)})"
     )
