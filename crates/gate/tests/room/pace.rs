@@ -27,6 +27,8 @@ struct Plan {
     slows: bool,
     /// The crowd comes before the room opens.
     is_early: bool,
+    /// No queue shows for this many milliseconds, as while the gate has yet to find its limit.
+    blind_for: Time,
     /// Each has a share of the workers, and of the requests.
     nodes: usize,
 }
@@ -41,6 +43,7 @@ const USUAL: Plan = Plan {
     come_within: 12,
     slows: false,
     is_early: false,
+    blind_for: 0,
     nodes: 1,
 };
 
@@ -131,7 +134,8 @@ fn run(seed: u64, plan: Plan) -> (f64, f64) {
         let page = if is_slow { plan.page * 2.0 } else { plan.page };
         let is_newcomers = crowd.line.is_free();
         let entrance = &mut nodes[crowd.random.random_range(0..plan.nodes)];
-        let admitted = crowd.step(now, || entrance.pacer.has_headroom(entrance.load));
+        let admitted =
+            crowd.step(now, || now < plan.blind_for || entrance.pacer.has_headroom(entrance.load));
         let firsts =
             admitted.into_iter().map(|person| Click { person, page: Some(1), is_newcomers });
         for click in firsts.chain(due_by(&mut clicks, now)) {
@@ -211,6 +215,12 @@ fn the_line_follows_a_site_of_2_000_pages_a_second() {
 #[test]
 fn the_line_follows_a_site_that_slows_to_half_and_recovers() {
     assert_full_and_working([1, 3].map(|pages| Plan { slows: true, pages, ..USUAL }));
+}
+
+#[test]
+fn a_backlog_from_before_the_line_does_not_slow_it_afterwards() {
+    let late = Plan { blind_for: 300, pages: 1, seconds: 30, come_within: 3, ..USUAL };
+    assert_full_and_working([late, Plan { blind_for: 1000, pages: 5, ..late }]);
 }
 
 #[test]

@@ -17,6 +17,8 @@ use crate::Load;
 const STOP_AT: f64 = 0.3;
 /// On a small site, chance alone queues this many calls more.
 const BY_CHANCE: f64 = 2.0;
+/// A shorter queue shows no overload, however long it takes.
+const RARE_QUEUE: usize = 10;
 /// With no line, newcomers go in up to this backlog, or half of it in a queue that stands.
 const FULL_AT: f64 = 0.8;
 /// The seconds over which the site's speed is averaged.
@@ -52,15 +54,18 @@ impl Pacer {
         let (backlog, interval) = (self.backlog(load), self.interval(load));
         let pressure =
             if is_refusing { 1.0 } else { (backlog / (STOP_AT + BY_CHANCE * interval)).min(1.0) };
-        let is_overloaded = is_refusing || backlog > 2.0 * self.burst();
+        let is_overloaded =
+            (is_refusing || backlog > 2.0 * self.burst()) && load.queued > RARE_QUEUE;
         self.is_full = is_refusing || self.is_full && pressure > TARGET;
 
         let flow = flow?;
-        let mut rate = match self.rate {
-            Some((rate, used)) if now.abs_diff(used) < RATE_LASTS.unsigned_abs() => rate,
-            // Only a site with a queue shows what it can do.
+        let recent = self.rate.filter(|(_, used)| now.abs_diff(*used) < RATE_LASTS.unsigned_abs());
+        let mut rate = match recent {
+            Some((rate, _)) if rate.has_begun() => rate,
+            // The queue that formed the line shows what the site can do, until it has drained.
             _ if load.queued > 0 && interval > 0.0 => Rate::new((0.75 / interval).max(flow.pace)),
-            _ => Rate::new(flow.pace),
+            Some((rate, _)) => rate,
+            None => Rate::new(flow.pace),
         };
         rate.adjust(pressure, is_overloaded, flow, seconds.min(1.0));
         self.rate = Some((rate, now));

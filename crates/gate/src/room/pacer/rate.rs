@@ -41,6 +41,11 @@ impl Rate {
         self.per_second
     }
 
+    /// Whether anyone could be called yet.
+    pub fn has_begun(&self) -> bool {
+        self.called > 0.0
+    }
+
     pub fn adjust(&mut self, pressure: f64, is_overloaded: bool, flow: Flow, seconds: f64) {
         let (error, fade) = (TARGET - pressure, (-seconds / MEMORY).exp());
         self.under_target_for = if error > 0.0 { self.under_target_for + seconds } else { 0.0 };
@@ -59,9 +64,7 @@ impl Rate {
     /// Later pages may cost more than the first, and then filling the site with first pages would
     /// only overload it again. It goes on from what the site has taken on average, and more slowly.
     fn back_off(&mut self) {
-        let mean =
-            if self.called > 0.0 { self.called / self.elapsed } else { self.per_second / 4.0 };
-        self.per_second = self.per_second.min(mean);
+        self.per_second = self.per_second.min(self.called / self.elapsed);
         self.damping = (self.damping * 3.0 + 2.0).min(MOST_DAMPING);
     }
 
