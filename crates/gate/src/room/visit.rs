@@ -17,8 +17,8 @@ use crate::{Body, Format};
 
 /// After this, a token is worth only the pass or place that it still has.
 const TOKEN_LIFE: Time = 24 * 3_600_000;
-/// Nobody gets to a tab in the background within a turn that is shorter than this.
-const TIME_TO_NOTICE: Time = 3000;
+/// Nobody gets to a tab in the background within a turn of this length.
+const TIME_TO_NOTICE: Time = 5000;
 
 pub(super) struct Visit<'a> {
     pub room: &'a Room,
@@ -220,7 +220,7 @@ impl<'a> Visit<'a> {
         let (line, now) = self.room.keeper().view();
         let has_pass = matches!(line.standing(ticket, now), Standing::Inside { .. })
             && !line.is_unclaimed(ticket);
-        let yields = !has_pass && line.turn() < TIME_TO_NOTICE;
+        let yields = !has_pass && line.turn() <= TIME_TO_NOTICE;
         drop(line);
         yields && self.room.keeper().decide(Command::StepAway(ticket)).await.is_ok()
     }

@@ -5,9 +5,9 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use rand::{RngExt, rngs::StdRng};
 use rushline_gate::Load;
-use rushline_gate::room::{Command, Pacer, Rules, Time};
+use rushline_gate::room::{Command, Pacer, Rules, Sighting, Time};
 
-use crate::crowd::{Crowd, Habits, due_by};
+use crate::crowd::{Crowd, Habits, due_by, ticket};
 
 const STEP: Time = 10;
 
@@ -237,6 +237,19 @@ fn a_shuffled_line_is_released_at_the_sites_pace() {
 fn nodes_that_share_a_line_keep_one_pace() {
     let three = Plan { nodes: 3, workers: 30, seconds: 60, come_within: 6, ..USUAL };
     assert_full_and_working([three, Plan { pages: 1, ..three }]);
+}
+
+#[test]
+fn calls_that_nobody_answers_do_not_run_the_pace_up() {
+    let mut line = Crowd::new(0, Rules::paced()).line;
+    let (mut pacer, people) = (Pacer::default(), 0..5000);
+    people.clone().for_each(|person| line.decide(&Command::Join(ticket(person)), 0));
+    line.see(people.map(|person| (ticket(person), Sighting::Poll(60))), 0);
+    for now in (0..60_000).step_by(100) {
+        let per_minute = pacer.pace(Load::default(), line.flow(), now).unwrap();
+        assert!(per_minute < 60 * 30, "at {now}");
+        line.decide(&Command::Pace { node: 0, per_minute }, now);
+    }
 }
 
 /// Nothing tells how much those who came before the line will ask for.

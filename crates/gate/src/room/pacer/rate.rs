@@ -74,10 +74,12 @@ impl Rate {
         if error < 0.0 {
             return if self.stopped_for < 1.0 { GAIN } else { 0.0 };
         }
-        let are_late = f64::from(flow.called) > 3.0 * (self.per_second + 1.0);
-        if are_late || flow.pace < self.per_second / 2.0 {
+        // In seconds of calls. A site is idle for want of these people, not because it is fast.
+        let on_their_way = f64::from(flow.called) / (self.per_second + FIRST);
+        if on_their_way > 2.0 || flow.pace < self.per_second / 2.0 {
             return 0.0;
         }
-        (GAIN * self.under_target_for).clamp(GAIN, SLOW_START_GAIN) / (1.0 + self.damping)
+        let most = if on_their_way > 1.0 { GAIN } else { SLOW_START_GAIN };
+        (GAIN * self.under_target_for).clamp(GAIN, most) / (1.0 + self.damping)
     }
 }
