@@ -104,7 +104,7 @@ async fn from_bulkhead<N: Next>(
 ) -> Answer<N::Error> {
     let format = Format::of(request.headers());
     let (call, _interest) = Call::of(&mut request);
-    let held = match bulkhead.admit(&mut request, call, format).await {
+    let mut held = match bulkhead.admit(&mut request, call, format).await {
         Ok(held) => held,
         Err(refusal) => return Ok(refusal.response(format)),
     };
@@ -126,6 +126,7 @@ async fn from_bulkhead<N: Next>(
         if let Some(permit) = { permit } {
             permit.answered(&answer, call.visitor.as_ref());
         }
+        held.judge(&answer);
         Ok(held.release_after(answer?))
     };
     // The service goes on working if the client leaves, so the slot must stay taken.

@@ -5,6 +5,7 @@
 //! | [`Room`] | More people than the service can hold: they wait in order, and see where they stand |
 //! | [`Repeats`] | People who reload a slow page or click twice: the request runs once, and they get its answer |
 //! | [`Bulkhead`] | One slow route or dependency taking every thread or connection |
+//! | [`Bulkhead::adaptive`] | A surge on a service whose capacity nobody knows: an [`AdaptiveLimit`] finds it |
 //! | [`Timeout`] | Waiting without end |
 //! | [`Breaker`] | Calling a service that keeps failing |
 //! | [`Monitor`] | A session starting an operation that it is already in |
@@ -83,6 +84,7 @@ mod call;
 mod clock;
 mod gate;
 mod layer;
+mod limit;
 mod message;
 mod monitor;
 mod names;
@@ -102,6 +104,7 @@ pub use breaker::Breaker;
 pub use bulkhead::{Bulkhead, Load, Permit, Pool, StreamSlot};
 pub use gate::Gate;
 pub use layer::Guarded;
+pub use limit::{AdaptiveLimit, Reason, Sample};
 pub use monitor::{Entry, Monitor};
 pub use refusal::{Format, Problem, Processed, Refusal};
 pub use repeats::{IGNORED_COOKIES, IGNORED_HEADERS, Merge, Repeats};

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{Request, Response};
+use http::{Request, Response, StatusCode};
 use http_body::Body as _;
 use tokio::time::{Instant, timeout_at};
 
-use super::pool::{Partition, Slot};
+use super::kind::Kind;
+use super::pool::{Partition, StreamSlot};
+use super::slot::Slot;
+use super::slots::Outcome;
 use super::{Bulkhead, Settings, relay};
 use crate::body::Body;
 use crate::call::Call;
@@ -30,22 +33,32 @@ impl Bulkhead {
         call: Arc<Call>,
         format: Format,
     ) -> Result<Held, Refusal> {
-        let Settings { partition, queue_timeout, meter, .. } = &*self.0;
+        let Settings { partition, queue_timeout, holds_slot, meter, .. } = &*self.0;
         // A gRPC client may send no more until it has been answered.
         if request.body().as_bytes().is_none() && !is_grpc(request) {
             request.body_mut().receive().await.inspect_err(|_| meter.counters.refused.up())?;
         }
-        let slot = Slot::acquire(Arc::clone(partition), Some(&call), *queue_timeout, meter).await?;
+        let stream = match holds_slot {
+            true => None,
+            false => Some(partition.stream_slot(meter.observe).ok_or(Refusal::Busy)?),
+        };
+        let claim = (Some(&*call), Kind::of(request, partition.id));
+        let slot = Slot::acquire(Arc::clone(partition), claim, *queue_timeout, meter).await?;
         call.set_running_in(Some(Arc::clone(&meter.counters)));
         let silence = Silence::watching(request.body_mut());
+        if silence.upload.is_some() && !is_grpc(request) {
+            slot.follow_client();
+        }
         let is_form = format == Format::Page && !request.method().is_safe();
-        Ok(Held { slot, call, silence, format, is_form, settings: self.0 })
+        Ok(Held { slot, stream, call, silence, format, is_form, settings: self.0 })
     }
 }
 
 /// A running call's hold on its slot.
 pub(crate) struct Held {
     slot: Slot<Arc<Partition>>,
+    /// Taken at the start, where calls hold no slot of the pool.
+    stream: Option<StreamSlot>,
     format: Format,
     is_form: bool,
     pub call: Arc<Call>,
@@ -79,6 +92,19 @@ impl Held {
             meter.counters.errors.up();
         }
         answer
+    }
+
+    /// Takes note of what an answer says about the service.
+    pub(crate) fn judge<E>(&mut self, answer: &Answer<E>) {
+        match outcome_of(answer) {
+            Outcome::Failed => self.slot.fail(),
+            outcome => self.slot.outcome = outcome,
+        }
+    }
+
+    /// Says that the service is kept waiting by the client from now on.
+    pub(super) fn follow_client(&self) {
+        self.slot.follow_client();
     }
 
     /// Frees the slot once the service has finished the work behind `response`.
@@ -135,13 +161,16 @@ impl Held {
     }
 
     /// Frees the slot if the response is complete, and otherwise has it freed when it is.
-    fn finish(self, mut response: Response<Body>) -> Response<Body> {
+    fn finish(mut self, mut response: Response<Body>) -> Response<Body> {
         let partition = &self.slot.partition;
         if !is_outage(response.status()) && response.extensions().get::<Refusal>().is_none() {
             partition.note_answer();
         }
         if is_open_ended(&response) {
-            let Some(stream) = partition.stream_slot(self.settings.meter.observe) else {
+            let stream = self.stream.take();
+            let Some(stream) =
+                stream.or_else(|| partition.stream_slot(self.settings.meter.observe))
+            else {
                 return Refusal::Busy.response(self.format);
             };
             if response.status().is_informational() {
@@ -170,4 +199,18 @@ fn is_error<E>(answer: &Answer<E>) -> bool {
     let Ok(response) = answer else { return true };
     response.status().is_server_error()
         && !matches!(response.extensions().get(), Some(Refusal::Timeout | Refusal::Busy))
+}
+
+/// What the client or another guard caused says nothing of the service.
+fn outcome_of<E>(answer: &Answer<E>) -> Outcome {
+    let Ok(response) = answer else { return Outcome::Failed };
+    let status = response.status();
+    match response.extensions().get() {
+        Some(Refusal::Timeout | Refusal::OriginFailed | Refusal::Unreachable) => Outcome::Failed,
+        Some(_) => Outcome::Unknown,
+        None if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+            Outcome::Failed
+        }
+        None => Outcome::Answered,
+    }
 }

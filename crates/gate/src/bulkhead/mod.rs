@@ -1,10 +1,12 @@
 //! A cap on the calls that run at once.
 
 mod held;
+mod kind;
 mod load;
 mod outlet;
 mod pool;
 mod relay;
+mod slot;
 mod slots;
 
 use std::sync::Arc;
@@ -13,11 +15,13 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 pub(crate) use self::held::Held;
+use self::kind::Kind;
 pub use self::load::Load;
-use self::pool::{Partition, Slot};
+use self::pool::Partition;
 pub use self::pool::{Pool, StreamSlot};
-use self::slots::Outlook;
-use crate::clock::after;
+use self::slot::Slot;
+use self::slots::{Claim, Outcome, Outlook};
+use crate::clock::{after, now};
 use crate::refusal::Refusal;
 use crate::spool::Spool;
 use crate::stats::{Meter, Stats};
@@ -64,6 +68,7 @@ pub(crate) struct Settings {
     timeout: Option<Duration>,
     cancel_at_timeout: bool,
     give_up: Duration,
+    holds_slot: bool,
     spool: Option<Spool>,
     pub meter: Meter,
 }
@@ -81,6 +86,23 @@ impl Bulkhead {
         Pool::new(usize::MAX).bulkhead(limit)
     }
 
+    /// Finds by itself how many calls the service can run, and queues the rest for as long as that
+    /// helps them: an [adaptive](Pool::adaptive) pool of its own, and a
+    /// [controlled](Self::controlled_queue) queue of 10,000.
+    ///
+    /// ```
+    /// use axum::{Router, routing::get};
+    /// use rushline_gate::Bulkhead;
+    ///
+    /// let bulkhead = Bulkhead::adaptive();
+    /// let app: Router = Router::new().route("/", get("Courses")).layer(bulkhead.clone());
+    /// assert_eq!(bulkhead.limit_in_effect(), 64);
+    /// ```
+    pub fn adaptive() -> Self {
+        let pool = Pool::new(usize::MAX).adaptive(true);
+        pool.bulkhead(usize::MAX).queue(10_000).controlled_queue(true)
+    }
+
     fn of(partition: Partition) -> Self {
         Self(Arc::new(Settings {
             meter: Meter { counters: Arc::clone(&partition.counters), observe: false },
@@ -89,6 +111,7 @@ impl Bulkhead {
             timeout: None,
             cancel_at_timeout: false,
             give_up: Duration::from_mins(5),
+            holds_slot: true,
             spool: None,
         }))
     }
@@ -107,6 +130,25 @@ impl Bulkhead {
         let Partition { pool, id, .. } = &*self.0.partition;
         pool.change(|slots| slots.partitions[*id].queue = length);
         self
+    }
+
+    /// With `true`, a burst may still wait, but a queue that has not shrunk for three seconds is cut
+    /// to a wait of about one, and the rest are refused at once. Where calls take over a third of a
+    /// second, both times grow with them. This is for every clone.
+    #[must_use]
+    pub fn controlled_queue(self, is_controlled: bool) -> Self {
+        let Partition { pool, id, .. } = &*self.0.partition;
+        pool.change(|slots| slots.partitions[*id].control(is_controlled));
+        self
+    }
+
+    /// With `false`, its calls are long polls or downloads. They count against its own limit and the
+    /// pool's [`streams`](Pool::streams), and against none of the pool's other limits.
+    #[must_use]
+    pub fn hold_slot(self, holds_slot: bool) -> Self {
+        let Partition { pool, id, .. } = &*self.0.partition;
+        pool.change(|slots| slots.partitions[*id].is_apart = !holds_slot);
+        self.with(|settings| settings.holds_slot = holds_slot)
     }
 
     /// Refuses a call that has waited this long for a slot. The default is a minute.
@@ -146,7 +188,9 @@ impl Bulkhead {
     /// Waits for a slot, for work that is not one future, such as a job on another thread.
     pub async fn acquire(&self) -> Result<Permit, Refusal> {
         let Settings { partition, queue_timeout, meter, .. } = &*self.0;
-        let slot = Slot::acquire(Arc::clone(partition), None, *queue_timeout, meter).await?;
+        let call = (None, Kind::of_future(partition.id));
+        let mut slot = Slot::acquire(Arc::clone(partition), call, *queue_timeout, meter).await?;
+        slot.outcome = Outcome::Answered;
         Ok(Permit { _slot: slot })
     }
 
@@ -157,7 +201,8 @@ impl Bulkhead {
     #[expect(clippy::disallowed_methods, reason = "times a running call")]
     pub async fn run<F: IntoFuture>(&self, work: F) -> Result<F::Output, Refusal> {
         let Settings { partition, queue_timeout, timeout, meter, .. } = &*self.0;
-        let _slot = Slot::acquire(&**partition, None, *queue_timeout, meter).await?;
+        let call = (None, Kind::of_future(partition.id));
+        let mut slot = Slot::acquire(&**partition, call, *queue_timeout, meter).await?;
         meter.counters.calls.up();
         let began = Instant::now();
         let output = match *timeout {
@@ -165,6 +210,7 @@ impl Bulkhead {
             None => Some(work.await),
         };
         meter.counters.took(began.elapsed());
+        slot.outcome = if output.is_some() { Outcome::Answered } else { Outcome::Failed };
         output.ok_or_else(|| {
             meter.counters.timeouts.up();
             Refusal::Timeout
@@ -174,21 +220,42 @@ impl Bulkhead {
     /// Whether a new call would be refused now.
     pub fn is_full(&self) -> bool {
         let Partition { pool, id, .. } = &*self.0.partition;
-        pool.read(|slots| slots.outlook(*id, None) == Outlook::Refuse)
+        pool.slots().outlook(&Claim { partition: *id, ..Claim::default() }) == Outlook::Refuse
+    }
+
+    /// The lowest of its own limit, its pool's, and the one that the pool has found.
+    pub fn limit_in_effect(&self) -> usize {
+        let Partition { pool, id, .. } = &*self.0.partition;
+        let slots = pool.slots();
+        let partition = &slots.partitions[*id];
+        if partition.is_apart { partition.limit } else { partition.limit.min(slots.limit()) }
+    }
+
+    /// Whether its [controlled](Self::controlled_queue) queue is being cut short.
+    #[expect(clippy::disallowed_methods, reason = "times a waiting call")]
+    pub fn is_standing(&self) -> bool {
+        let Partition { pool, id, .. } = &*self.0.partition;
+        let mut slots = pool.slots();
+        slots.review(now());
+        slots.partitions[*id].is_standing()
+    }
+
+    /// The pool whose slots it takes.
+    pub fn pool(&self) -> &Pool {
+        &self.0.partition.pool
     }
 
     /// The counters.
     pub fn stats(&self) -> Stats {
         let Partition { pool, id, counters, .. } = &*self.0.partition;
-        pool.read(|slots| {
-            let partition = &slots.partitions[*id];
-            Stats {
-                running: partition.running as u64,
-                queued: partition.queued() as u64,
-                peak: partition.peak as u64,
-                ..counters.stats()
-            }
-        })
+        let slots = pool.slots();
+        let partition = &slots.partitions[*id];
+        Stats {
+            running: partition.running as u64,
+            queued: partition.queued() as u64,
+            peak: partition.peak as u64,
+            ..counters.stats()
+        }
     }
 
     pub(crate) fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {

@@ -1,25 +1,21 @@
 //! Slots that tasks can wait for.
 
-use std::ops::Deref;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot};
-use tokio::time::{Instant, timeout, timeout_at};
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep, timeout_at};
 
-use super::slots::{Outlook, PartitionId, Slots, Ticket};
+use super::slot::Waiter;
+use super::slots::{PartitionId, PerSession, REVIEW_EVERY, Slots};
 use super::{Bulkhead, Load};
-use crate::call::Call;
+use crate::call::detach;
 use crate::clock::{after, now};
-use crate::refusal::Refusal;
-use crate::stats::{Counters, Meter};
-use crate::visitor::Visitor;
-
-/// With when it began to wait.
-type Wake = (oneshot::Sender<()>, std::time::Instant);
+use crate::limit::AdaptiveLimit;
+use crate::stats::Counters;
 
 /// An overall limit that several bulkheads share, such as a server's threads.
 ///
@@ -36,7 +32,8 @@ pub struct Pool(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    slots: Mutex<Slots<Wake>>,
+    slots: Mutex<Slots<Waiter>>,
+    is_reviewed: AtomicBool,
     streams: AtomicUsize,
     most_streams: AtomicUsize,
 }
@@ -45,13 +42,37 @@ impl Pool {
     /// A pool of `limit` slots.
     pub fn new(limit: usize) -> Self {
         let slots = Mutex::new(Slots::new(limit));
-        Self(Arc::new(Shared { slots, streams: 0.into(), most_streams: 10_000.into() }))
+        Self(Arc::new(Shared {
+            slots,
+            is_reviewed: false.into(),
+            streams: 0.into(),
+            most_streams: 10_000.into(),
+        }))
     }
 
     /// Changes the limit. Calls that hold a slot keep it.
     #[must_use]
     pub fn limit(self, limit: usize) -> Self {
-        self.change(|slots| slots.limit = limit);
+        self.change(|slots| slots.ceiling = limit);
+        self
+    }
+
+    /// With `true`, has an [`AdaptiveLimit`] find how many calls the service can run, with the
+    /// pool's own limit as a ceiling. What it has found is kept until this is turned off.
+    ///
+    /// Long polls, hung calls and slow transfers count against the ceiling alone.
+    #[must_use]
+    pub fn adaptive(self, is_adaptive: bool) -> Self {
+        self.change(|slots| {
+            slots.policy = is_adaptive.then(|| slots.policy.take().unwrap_or_default())
+        });
+        self
+    }
+
+    /// Tells an [`adaptive`](Self::adaptive) pool how many like it share the service's load.
+    #[must_use]
+    pub fn nodes(self, nodes: u32) -> Self {
+        self.change(|slots| slots.policy.iter_mut().for_each(|policy| policy.set_nodes(nodes)));
         self
     }
 
@@ -59,7 +80,15 @@ impl Pool {
     /// else's. By default there is no such limit.
     #[must_use]
     pub fn per_session(self, slots: usize) -> Self {
-        self.change(|all| all.per_session = slots);
+        self.change(|all| all.per_session = PerSession::Cap(slots));
+        self
+    }
+
+    /// The same, but only while others wait, and not counting long polls or slow transfers. This
+    /// and [`per_session`](Self::per_session) replace each other.
+    #[must_use]
+    pub fn session_share(self, slots: usize) -> Self {
+        self.change(|all| all.per_session = PerSession::Share(slots));
         self
     }
 
@@ -73,7 +102,7 @@ impl Pool {
 
     /// A new bulkhead that takes at most `limit` of this pool's slots.
     pub fn bulkhead(&self, limit: usize) -> Bulkhead {
-        let id = self.0.slots.lock().add_partition(limit);
+        let id = self.slots().add_partition(limit);
         let (counters, overdue, answered, next_take_back) = Default::default();
         Bulkhead::of(Partition {
             pool: self.clone(),
@@ -87,41 +116,62 @@ impl Pool {
 
     /// How many slots are held now, in all of its bulkheads.
     pub fn running(&self) -> usize {
-        self.0.slots.lock().running
+        self.slots().partitions.iter().map(|partition| partition.running).sum()
     }
 
     /// How hard it is pressed now.
-    #[expect(clippy::disallowed_methods, reason = "times a running call")]
+    #[expect(clippy::disallowed_methods, reason = "times a waiting call")]
     pub fn load(&self) -> Load {
-        let slots = self.0.slots.lock();
-        let lines = || slots.partitions.iter().map(|partition| partition.line());
-        let first = lines().filter_map(|mut line| line.next()).map(|waiter| waiter.1).min();
-        let wait = first.map_or(Duration::ZERO, |since| now().duration_since(since));
-        Load {
-            limit: slots.limit,
-            running: slots.running,
-            queued: lines().map(|line| line.len()).sum(),
-            wait,
-            is_standing: wait > Duration::from_secs(1),
-            finished: slots.finished,
-            refused: slots.refused,
-        }
+        self.slots().load(now())
     }
 
-    pub(super) fn change(&self, change: impl FnOnce(&mut Slots<Wake>)) {
-        let mut slots = self.0.slots.lock();
+    /// What its policy has found so far, if it is [`adaptive`](Self::adaptive).
+    pub fn policy(&self) -> Option<AdaptiveLimit> {
+        self.slots().policy.clone()
+    }
+
+    pub(super) fn slots(&self) -> MutexGuard<'_, Slots<Waiter>> {
+        self.0.slots.lock()
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "times a running call")]
+    pub(super) fn change(&self, change: impl FnOnce(&mut Slots<Waiter>)) {
+        let mut slots = self.slots();
         change(&mut slots);
-        slots.reconsider(wake);
+        slots.reconsider(now());
     }
 
-    pub(super) fn read<T>(&self, read: impl FnOnce(&Slots<Wake>) -> T) -> T {
-        read(&self.0.slots.lock())
-    }
-}
+    /// Has a task review the slots for as long as calls wait, since none may come or end meanwhile.
+    #[expect(clippy::disallowed_methods, reason = "times a waiting call")]
+    pub(super) fn keep_reviewing(&self) {
+        /// Also ends the review if its runtime goes first.
+        struct Reviewing(Pool);
+        impl Drop for Reviewing {
+            fn drop(&mut self) {
+                self.0.0.is_reviewed.store(false, Relaxed);
+            }
+        }
 
-fn wake(waiter: Wake) {
-    // A waiter that has just gone finds that it was granted the slot, and gives it back.
-    let _ = waiter.0.send(());
+        if self.0.is_reviewed.load(Relaxed) || !self.claim_review() {
+            return;
+        }
+        let (pool, reviewing) = (self.clone(), Reviewing(self.clone()));
+        detach(async move {
+            loop {
+                sleep(REVIEW_EVERY).await;
+                let mut slots = pool.slots();
+                slots.review(now());
+                if !slots.needs_review() {
+                    // Under the lock, so that whoever waits next starts another.
+                    return drop(reviewing);
+                }
+            }
+        });
+    }
+
+    fn claim_review(&self) -> bool {
+        self.slots().needs_review() && !self.0.is_reviewed.swap(true, Relaxed)
+    }
 }
 
 /// One bulkhead's part of a pool.
@@ -137,7 +187,7 @@ pub(super) struct Partition {
 
 impl Drop for Partition {
     fn drop(&mut self) {
-        self.pool.0.slots.lock().partitions[self.id].in_use = false;
+        self.pool.slots().partitions[self.id].is_vacant = true;
     }
 }
 
@@ -207,104 +257,5 @@ impl Drop for StreamPlace {
     fn drop(&mut self) {
         self.0.pool.0.streams.fetch_sub(1, Relaxed);
         self.0.counters.streams.down();
-    }
-}
-
-/// A slot, or a place in the queue for one. Dropping it gives back either.
-#[derive(Debug)]
-pub(super) struct Slot<L: Deref<Target = Partition>> {
-    pub partition: L,
-    session: Option<Visitor>,
-    ticket: Option<Ticket>,
-}
-
-impl<L: Deref<Target = Partition>> Drop for Slot<L> {
-    fn drop(&mut self) {
-        let Partition { pool, id, .. } = &*self.partition;
-        pool.0.slots.lock().leave(*id, self.session.as_ref(), self.ticket, wake);
-    }
-}
-
-/// A slot, which is not to be used before its grant arrives, if it has one.
-type Entered<L> = (Slot<L>, Option<oneshot::Receiver<()>>);
-
-impl<L: Deref<Target = Partition> + Clone> Slot<L> {
-    pub(super) async fn acquire(
-        partition: L,
-        call: Option<&Call>,
-        patience: Duration,
-        meter: &Meter,
-    ) -> Result<Self, Refusal> {
-        let session = call.and_then(|call| call.visitor.clone()).filter(Visitor::is_session);
-        if meter.observe {
-            return Ok(Self::observe(partition, session));
-        }
-        let slot = match Self::enter(partition, session, None) {
-            Some((slot, None)) => return Ok(slot),
-            // Boxed, so that the future of a call that does not wait stays small.
-            Some(waiting) => Box::pin(timeout(patience, Self::wait(waiting, call))).await.ok(),
-            None => None,
-        };
-        call.inspect(|call| call.set_queued(false));
-        slot.flatten().ok_or_else(|| {
-            meter.counters.refused.up();
-            Refusal::Busy
-        })
-    }
-
-    #[expect(clippy::disallowed_methods, reason = "times a running call")]
-    fn enter(
-        partition: L,
-        session: Option<Visitor>,
-        earlier: Option<Ticket>,
-    ) -> Option<Entered<L>> {
-        let mut slots = partition.pool.0.slots.lock();
-        let (ticket, grant) = match slots.outlook(partition.id, session.as_ref()) {
-            Outlook::Run => {
-                slots.start(partition.id, session.as_ref());
-                (None, None)
-            }
-            Outlook::Refuse if earlier.is_none() => {
-                slots.refused += 1;
-                return None;
-            }
-            Outlook::Wait | Outlook::Refuse => {
-                let (wake, grant) = oneshot::channel();
-                (
-                    Some(slots.wait(partition.id, session.as_ref(), earlier, (wake, now()))),
-                    Some(grant),
-                )
-            }
-        };
-        drop(slots);
-        Some((Self { partition, session, ticket }, grant))
-    }
-
-    async fn wait((mut slot, mut grant): Entered<L>, call: Option<&Call>) -> Option<Self> {
-        slot.partition.counters.waited.up();
-        call.inspect(|call| call.set_queued(true));
-        while let Some(granted) = grant {
-            granted.await.ok()?;
-            let Some(call) = call.filter(|call| !call.is_wanted()) else { break };
-            // Its client has left. Others go first, and a repeat can still take up its place.
-            let (partition, session, ticket) =
-                (slot.partition.clone(), slot.session.clone(), slot.ticket);
-            drop(slot);
-            call.wanted().await;
-            (slot, grant) = Self::enter(partition, session, ticket)?;
-        }
-        Some(slot)
-    }
-
-    fn observe(partition: L, session: Option<Visitor>) -> Self {
-        let mut slots = partition.pool.0.slots.lock();
-        match slots.outlook_if_enforced(partition.id, session.as_ref()) {
-            Outlook::Run => {}
-            Outlook::Wait => partition.counters.waited.up(),
-            Outlook::Refuse => partition.counters.refused.up(),
-        }
-        slots.start(partition.id, session.as_ref());
-        drop(slots);
-        Self { partition, session, ticket: None }
     }
 }

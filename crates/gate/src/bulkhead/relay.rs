@@ -70,6 +70,7 @@ async fn pass_on(
         let to_come = body.size_hint().exact();
         while !outlet.offer(&mut data, to_come).await? {
             // Memory and disk are both full, so the service goes at the client's pace.
+            held.follow_client();
             outlet.wait_for_client(&data).await?;
         }
     }

@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "test helpers")]
 
+mod adaptive;
 mod axum_app;
 mod breaker;
 mod bulkhead;

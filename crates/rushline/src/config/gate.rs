@@ -32,6 +32,7 @@ pub struct Origin {
     pub url: Url,
     pub ca: Option<PathBuf>,
     pub keep_host: Option<bool>,
+    pub adaptive: Option<bool>,
     pub threads: Option<NonZeroU32>,
     pub db_connections: Option<NonZeroU32>,
     pub connections_per_request: Option<NonZeroU32>,
@@ -99,6 +100,7 @@ pub struct Route {
     pub window: Option<Span>,
     #[serde(default)]
     pub repeats: Merge,
+    pub hold_slot: Option<bool>,
     pub room: Option<bool>,
     pub mode: Option<Mode>,
 }

@@ -12,14 +12,15 @@ use prometheus_client::{
     },
     registry::{Registry, Unit},
 };
-use rushline_gate::Stats;
+use rushline_gate::{Reason, Stats};
 
-use super::{Proxy, RouteReport};
+use super::{AdaptiveReport, Proxy, RouteReport};
 
 type Reading = fn(&RouteReport) -> Option<u64>;
 
-const METRICS: [(&str, MetricType, &str, Reading); 13] = [
+const METRICS: [(&str, MetricType, &str, Reading); 14] = [
     ("limit", Gauge, "Requests that may run at once", |it| it.limit.map(u64::from)),
+    ("standing", Gauge, "1 while waits are cut short", |it| Some(it.standing.into())),
     ("down", Gauge, "1 while calls are failing", |it| Some(it.down.into())),
     ("running", Gauge, "Requests at the origin", |it| Some(it.stats.running)),
     ("abandoned", Gauge, "Running requests that nobody awaits", |it| Some(it.stats.abandoned)),
@@ -64,6 +65,9 @@ impl Collector for Proxy {
                 }
             }
         }
+        if let Some(found) = self.adaptive() {
+            encode_adaptive(&found, &mut encoder)?;
+        }
         let help = "From taking a slot to the response head";
         let mut family =
             encoder.encode_descriptor("latency", help, Some(&Unit::Seconds), Histogram)?;
@@ -81,4 +85,26 @@ impl Collector for Proxy {
         }
         Ok(())
     }
+}
+
+fn encode_adaptive(found: &AdaptiveReport, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
+    let help = "Requests that the origin may work on at once";
+    ConstGauge::new(found.limit).encode(encoder.encode_descriptor(
+        "adaptive_limit",
+        help,
+        None,
+        Gauge,
+    )?)?;
+    if let Some(millis) = found.base_latency_ms {
+        let help = "The latency of requests that the origin's load does not slow";
+        let metric =
+            encoder.encode_descriptor("base_latency", help, Some(&Unit::Seconds), Gauge)?;
+        ConstGauge::new(millis / 1e3).encode(metric)?;
+    }
+    let help = "1 for why the adaptive limit last moved";
+    let mut family = encoder.encode_descriptor("adaptive_reason", help, None, Gauge)?;
+    Reason::ALL.iter().try_for_each(|&reason| {
+        let labels = [("reason", reason.code())];
+        ConstGauge::new(u64::from(reason == found.reason)).encode(family.encode_family(&labels)?)
+    })
 }

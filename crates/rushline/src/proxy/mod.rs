@@ -21,7 +21,11 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use rushline_gate::Pool;
 
-pub use self::{front::Front, plan::Plan, report::RouteReport};
+pub use self::{
+    front::Front,
+    plan::Plan,
+    report::{AdaptiveReport, RouteReport},
+};
 use self::{
     front::Routing,
     route::{Route, Shared},

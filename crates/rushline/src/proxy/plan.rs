@@ -24,6 +24,10 @@ const DEFAULT_ROUTE: &str = "default";
 const TIMEOUT: Span = Span::seconds(60);
 const GIVE_UP: Span = Span::seconds(300);
 const QUEUE: u32 = 1_000;
+/// Time bounds a controlled queue long before this does.
+const CONTROLLED_QUEUE: u32 = 10_000;
+/// What a browser asks for at once over HTTP/1.1.
+pub const SESSION_SHARE: u32 = 6;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -39,7 +43,10 @@ pub struct SitePlan {
     pub threads: Option<NonZeroU32>,
     pub cap: Option<Derived>,
     pub give_up: Option<Span>,
-    pub per_session: u32,
+    pub is_adaptive: bool,
+    pub nodes: NonZeroU32,
+    /// A cap, in place of a share that binds only while others wait.
+    pub per_session: Option<NonZeroU32>,
     pub streams: u32,
     pub spool: gate::SpoolLimits,
     /// The last takes every request.
@@ -61,6 +68,9 @@ pub struct RoutePlan {
     pub limit: Option<Derived>,
     pub queue: u32,
     pub queue_timeout: Span,
+    /// Whether a queue that stands is cut short. A `queue_timeout` that was set is kept as it is.
+    pub is_controlled: bool,
+    pub holds_slot: bool,
     pub timeout: Span,
     pub window: Span,
     pub merge: Merge,
@@ -147,7 +157,9 @@ impl SitePlan {
             threads: origin.threads,
             cap: Derived::cap(origin, config.nodes)?,
             give_up,
-            per_session: origin.per_session.map_or(6, NonZeroU32::get),
+            is_adaptive: origin.adaptive.unwrap_or(true),
+            nodes: config.nodes,
+            per_session: origin.per_session,
             streams: origin.streams.unwrap_or(10_000),
             spool: origin.spool,
             routes,
@@ -185,6 +197,7 @@ impl RoutePlan {
         let (mode, room) = (route.mode.unwrap_or(config.mode), route.room.unwrap_or(true));
         let timeout = route.timeout.unwrap_or(TIMEOUT);
         ensure!(!timeout.0.is_zero(), "with a `timeout` of 0, nothing would be answered");
+        let is_controlled = route.queue_timeout.is_none();
         let host = route.host.as_deref().map(str::to_lowercase);
         if let Some(host) = &host {
             ensure!(
@@ -201,7 +214,9 @@ impl RoutePlan {
                 exempts: !room || (mode, config.mode) == (Mode::Observe, Mode::Enforce),
             },
             limit: route.limit.map(derive).transpose()?,
-            queue: route.queue.unwrap_or(QUEUE),
+            queue: route.queue.unwrap_or(if is_controlled { CONTROLLED_QUEUE } else { QUEUE }),
+            is_controlled,
+            holds_slot: route.hold_slot.unwrap_or(true),
             queue_timeout: route.queue_timeout.unwrap_or(timeout),
             timeout,
             window: route.window.unwrap_or(config.repeats.window),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rushline_gate::Merge;
 
-use super::plan::{Plan, RoutePlan};
+use super::plan::{Plan, RoutePlan, SESSION_SHARE};
 use crate::config::gate::Mode;
 
 const WHAT_A_REPEAT_IS: &str = "\
@@ -32,7 +32,9 @@ impl Plan {
             }
         }
         let threads = self.site.as_ref().and_then(|site| site.threads).map(|threads| threads.get());
-        let inbound = routes.iter().map(|route| (route, cap.map(|cap| cap.total)));
+        let inbound = routes
+            .iter()
+            .map(|route| (route, cap.filter(|_| route.holds_slot).map(|cap| cap.total)));
         let outbound = self.outbound.iter().map(|outbound| (&outbound.route, threads));
         for (RoutePlan { name, limit, .. }, all) in inbound.chain(outbound) {
             if let Some((limit, all)) = limit.as_ref().zip(all)
@@ -62,13 +64,17 @@ impl fmt::Display for Plan {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(site) = &self.site {
             writeln!(out, "origin {}", site.url)?;
-            match &site.cap {
-                Some(cap) => writeln!(out, "  all routes together: {cap}")?,
-                None => {
-                    writeln!(out, "  all routes together: no limit; `origin.threads` sets one")?
-                }
+            let together = match (&site.cap, site.is_adaptive) {
+                (Some(cap), true) => format!("{cap}; fewer if the site slows under that"),
+                (Some(cap), false) => cap.to_string(),
+                (None, true) => "as many as the site is found to manage".into(),
+                (None, false) => "no limit; `origin.threads` sets one".into(),
+            };
+            writeln!(out, "  all routes together: {together}")?;
+            match site.per_session {
+                Some(most) => writeln!(out, "  one session: {most} at once")?,
+                None => writeln!(out, "  one session: {SESSION_SHARE} at once, while others wait")?,
             }
-            writeln!(out, "  one session: {} at once", site.per_session)?;
             writeln!(out, "  WebSockets and event streams: {}", site.streams)?;
             match site.give_up {
                 Some(silence) => {
@@ -112,6 +118,12 @@ impl fmt::Display for RoutePlan {
         match self.queue {
             0 => writeln!(out, "  no queue")?,
             queue => writeln!(out, "  {queue} may wait, for up to {}", self.queue_timeout)?,
+        }
+        if self.is_controlled && self.queue > 0 {
+            writeln!(out, "  a queue that stands is cut to a wait of about a second")?;
+        }
+        if !self.holds_slot {
+            writeln!(out, "  its requests count as streams, and take none of the origin's slots")?;
         }
         writeln!(out, "  timeout {}", self.timeout)
     }

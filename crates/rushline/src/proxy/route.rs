@@ -7,7 +7,7 @@ use rushline_gate::{Breaker, Bulkhead, Gate, Pool, Repeats, Spool};
 use super::{
     limit::slots,
     near_misses::NearMissLog,
-    plan::{RoutePlan, SitePlan},
+    plan::{RoutePlan, SESSION_SHARE, SitePlan},
     select::Selector,
     spool,
 };
@@ -15,8 +15,6 @@ use crate::config::{self, gate::Mode};
 
 pub struct Route {
     pub plan: RoutePlan,
-    /// The lower of its own limit and the origin's cap.
-    pub limit: Option<u32>,
     pub gate: Gate,
     pub repeats: Repeats,
     pub bulkhead: Bulkhead,
@@ -54,8 +52,13 @@ impl Shared {
         previous: &[Route],
     ) -> Vec<Route> {
         let pool = (self.pool.clone().limit(slots(site.cap.as_ref())))
-            .per_session(site.per_session as usize)
+            .adaptive(site.is_adaptive)
+            .nodes(site.nodes.get())
             .streams(site.streams as usize);
+        let pool = match site.per_session {
+            Some(most) => pool.per_session(most.get() as usize),
+            None => pool.session_share(SESSION_SHARE as usize),
+        };
         let repeats = (self.repeats.clone().remember(settings.remember.0))
             .session_cookies(&settings.session_cookies)
             .ignore_headers(&settings.ignore_headers)
@@ -67,8 +70,7 @@ impl Shared {
             let bulkhead = bulkhead.spool(spool::limited(&self.spool, site.spool));
             // A route that is allowed longer than `give_up` to answer is not overdue before then.
             let give_up = site.give_up.map_or(Duration::MAX, |silence| silence.max(plan.timeout).0);
-            let cap = site.cap.as_ref().map(|cap| cap.value);
-            Route::new(plan, cap, repeats.clone(), bulkhead.give_up(give_up), previous)
+            Route::new(plan, repeats.clone(), bulkhead.give_up(give_up), previous)
         };
         site.routes.iter().map(route).collect()
     }
@@ -77,7 +79,7 @@ impl Shared {
         // Every call carries the application's one credential, which makes none of them a visitor.
         let repeats = self.repeats.clone().visitor(|_| None::<()>).address(|_| None);
         let bulkhead = previous.map_or_else(|| Bulkhead::new(0), |route| route.bulkhead.clone());
-        Route::new(plan, None, repeats, bulkhead.cancel_at_timeout(), previous)
+        Route::new(plan, repeats, bulkhead.cancel_at_timeout(), previous)
     }
 }
 
@@ -88,7 +90,6 @@ impl Route {
 
     fn new(
         plan: &RoutePlan,
-        cap: Option<u32>,
         repeats: Repeats,
         bulkhead: Bulkhead,
         previous: Option<&Self>,
@@ -96,6 +97,8 @@ impl Route {
         let repeats = repeats.merge(plan.merge).scope(&plan.name).window(plan.window.0);
         let bulkhead = (bulkhead.limit(slots(plan.limit.as_ref())).queue(plan.queue as usize))
             .queue_timeout(plan.queue_timeout.0)
+            .controlled_queue(plan.is_controlled)
+            .hold_slot(plan.holds_slot)
             .timeout(plan.timeout.0);
         let breaker = previous.map(|route| route.breaker.clone()).unwrap_or_default();
         let mut gate =
@@ -103,7 +106,6 @@ impl Route {
         if plan.has_breaker {
             gate = gate.breaker(breaker.clone());
         }
-        let limit = plan.limit.iter().map(|limit| limit.value).chain(cap).min();
-        Self { plan: plan.clone(), limit, gate, repeats, bulkhead, breaker }
+        Self { plan: plan.clone(), gate, repeats, bulkhead, breaker }
     }
 }

@@ -61,6 +61,7 @@ fn a_gate_shows_its_routes_even_without_its_store() {
     let browser = Browser::by_link(&served);
     let page = || browser.page("/console", &[]);
     eventually("the calls show", || words(&page()).contains("health Passing 0 of 4 0"));
+    says(&page(), "The site may work on 10 requests at once. That has not had to move yet.");
     says(&page(), "payments outside Passing 0 of 2");
     says(&page(), "Seats cannot be shown. The store cannot be reached");
     eventually("arrivals show", || has_risen(&page(), "Arrivals"));

@@ -1,6 +1,7 @@
 //! The gate in front of an origin, through the built binary.
 #![cfg(test)]
 
+mod adaptive;
 mod connections;
 mod downloads;
 mod guards;

@@ -37,7 +37,7 @@ fn a_full_gate_stays_healthy_and_reports_each_route() {
         json!(fields.map(|field| &routes[0][field])),
         json!(["slow", 1, 1, 1, 1, 1, 0, 0, 1, 0])
     );
-    assert_eq!((&routes[1]["name"], &routes[1]["limit"]), (&json!("default"), &json!(null)));
+    assert_eq!((&routes[1]["name"], &routes[1]["limit"]), (&json!("default"), &json!(64)));
 
     rig.origin.release();
     clients.iter_mut().for_each(|client| drop(client.read()));

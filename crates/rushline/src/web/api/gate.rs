@@ -9,7 +9,7 @@ use utoipa::{
 
 use super::{Reply, extract::Viewer, openapi::ProblemBody};
 use crate::{
-    proxy::{Proxy, RouteReport},
+    proxy::{AdaptiveReport, Proxy, RouteReport},
     service::ServiceError,
     web::App,
 };
@@ -17,6 +17,8 @@ use crate::{
 #[derive(Serialize, ToSchema)]
 pub struct GateReport {
     routes: Vec<RouteReport>,
+    /// Null with no origin, or with `adaptive = false`.
+    adaptive: Option<AdaptiveReport>,
     /// Null if there is none.
     room: Option<crate::service::room::Report>,
 }
@@ -68,5 +70,9 @@ pub async fn report(
     if app.service.is_revoked(&caller).await {
         return Err(ServiceError::Unauthenticated.into());
     }
-    Ok(Json(GateReport { routes: proxy.report(), room: app.rooms.latest().await }))
+    Ok(Json(GateReport {
+        routes: proxy.report(),
+        adaptive: proxy.adaptive(),
+        room: app.rooms.latest().await,
+    }))
 }

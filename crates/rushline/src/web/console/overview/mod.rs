@@ -5,6 +5,7 @@ mod seats;
 
 use askama::Template;
 use axum::response::IntoResponse;
+use rushline_gate::Reason;
 use rushline_ledger::{Ledger, Millis, Role};
 
 pub use self::charts::line_chart;
@@ -20,7 +21,7 @@ use super::{
 };
 use crate::{
     config::{Findings, gate::Mode},
-    proxy::RouteReport,
+    proxy::{AdaptiveReport, RouteReport},
     service::{checks, room::Report},
     web::{self, Fields, Problem, chart::Chart},
 };
@@ -55,6 +56,7 @@ struct Live {
     trouble: Option<String>,
     charts: Vec<Chart>,
     routes: Vec<RouteReport>,
+    adaptive: Option<AdaptiveReport>,
 }
 
 #[derive(Template)]
@@ -85,9 +87,24 @@ impl Live {
             room: console.proxy.rooms.glance(),
             charts: charts::charts(console, seconds, seats.items > 0),
             routes: console.proxy.report(),
+            adaptive: console.proxy.adaptive(),
             seats,
             trouble,
         }
+    }
+}
+
+fn why(reason: &Reason) -> &'static str {
+    match reason {
+        Reason::Start => "That has not had to move yet.",
+        Reason::HasRoom => "It last rose because the site had room for more.",
+        Reason::LatencyRose => "It last fell because the site slowed under its load.",
+        Reason::Failures => "It last fell because requests failed or timed out.",
+        Reason::TryingHigher => "A higher limit is on trial.",
+        Reason::TryingLower => "A lower limit is on trial.",
+        Reason::Full => "It last moved to where more requests at once get no more done.",
+        Reason::CutDidNotHelp => "It went back up after a cut that did not help.",
+        Reason::Calm => "It last rose because the crowd had gone.",
     }
 }
 
