@@ -1,6 +1,5 @@
 //! Finds how many calls a service can run at once. No clock and no tasks.
 
-mod cold_start;
 mod reason;
 mod round;
 mod search;
@@ -83,7 +82,7 @@ pub struct Sample {
 
 impl Default for AdaptiveLimit {
     fn default() -> Self {
-        let state = State::Watching(Watch::new(Round::default(), 0, Reason::Start));
+        let state = State::Watching(Watch::new());
         Self {
             state,
             bounds: Bounds { ceiling: usize::MAX, nodes: 1.0 },
@@ -213,9 +212,7 @@ impl AdaptiveLimit {
                     !search.is_full() || now.duration_since(search.needed_at) > kept
                 };
                 if let Some(round) = idle.filter(is_over) {
-                    let mut usual = search.base;
-                    usual.absorb(&round, 100.0);
-                    self.state = State::Watching(Watch::new(usual, search.limit(), Reason::Calm));
+                    self.state = State::Watching(Watch::after(search, &round));
                 }
             }
         }

@@ -115,6 +115,19 @@ async fn long_polls_stop_counting_against_the_found_limit_but_not_against_a_ceil
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_page_gets_past_the_long_polls_that_a_new_gate_meets_first() {
+    let bulkhead = Bulkhead::adaptive();
+    let site = Site::behind(bulkhead.clone());
+    let mut clients = Vec::new();
+    for _ in 0..500 {
+        clients.push(site.send(anonymous("/poll?ms=25000")).await);
+    }
+    clients.push(site.send(get("a", "/?ms=20")).await);
+    pass(1_000).await;
+    assert_eq!((site.started(), site.finished(), bulkhead.stats().refused), (501, 1, 0));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_route_that_holds_no_slot_counts_against_streams_and_its_own_limit() {
     let pool = Pool::new(1).streams(3);
     let (polls, pages) = (pool.bulkhead(2).hold_slot(false), pool.bulkhead(1));

@@ -198,6 +198,7 @@ fn the_private_listener_answers_while_every_other_file_is_busy() {
 fn abandoned_calls_to_a_page_that_hangs_leave_files_for_the_rest() {
     for settings in ["mode = 'observe'", "origin.adaptive = false", ""] {
         let rig = limited(Mock::new(), &format!("origin.queue = {CROWD}\n{settings}"));
+        assert_healthy(&rig, "/");
         abandon(&rig, (0..CROWD).map(|number| format!("/?page=hold&n={number}")));
 
         assert_healthy(&rig, "/?page=home");

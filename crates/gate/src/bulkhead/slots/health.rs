@@ -81,6 +81,10 @@ impl Health {
         self.stall.is_some()
     }
 
+    pub fn has_answered(&self) -> bool {
+        self.answered.is_some()
+    }
+
     pub fn has_answered_since(&self, since: Instant) -> bool {
         self.answered.is_some_and(|then| then + SOONEST > since)
     }
@@ -121,13 +125,13 @@ impl Health {
 
     /// A service that has answered nothing sooner may just be slow.
     pub fn is_long_poll(&self, kind: Kind, age: Duration) -> bool {
-        self.answered.is_some() && !kind.is_page && age > LONG_POLL && age / 10 > self.typical
+        self.has_answered() && !kind.is_page && age > LONG_POLL && age / 10 > self.typical
     }
 
     /// Whether the service is evidently not busy with a call that began at `since`. Nothing says
     /// that a kind which was never answered should be quick, so that needs no witness.
     pub fn has_passed(&self, kind: Kind, since: Instant) -> bool {
-        let is_new = self.answered.is_some() && !self.is_known(kind);
+        let is_new = self.has_answered() && !self.is_known(kind);
         self.is_well() && (is_new || self.is_witnessed(kind, since))
     }
 

@@ -2,15 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::{CallId, Claim, Kind, Outcome, Slots, State, Wake, Weight};
+use super::{Call, CallId, Claim, Kind, Outcome, Slots, State, Wake, Weight};
 use crate::limit::{AdaptiveLimit, Sample};
 
 /// How often to call [`Slots::review`] while anyone waits.
 pub(in crate::bulkhead) const REVIEW_EVERY: Duration = Duration::from_millis(50);
 /// The wait in a standing queue, unless a few calls take longer.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
+/// If more kinds than this go unanswered, they are not all long polls.
+const FEW_KINDS: usize = 4;
 
 impl<W: Wake> Slots<W> {
     /// Learns from a running call, once. A failure is known before its slot is free.
@@ -65,13 +67,17 @@ impl<W: Wake> Slots<W> {
         }
         let late = if self.finds_idle_calls() { self.find_idle_calls(now) } else { 0 };
         self.health.count_idle(self.running - self.working);
-        let is_behind = self.health.is_behind() && late > self.working / 4;
+        let is_behind =
+            (self.health.is_behind() || !self.health.has_answered()) && late > self.working / 4;
         if let Some(policy) = &mut self.policy {
             policy.review(self.working, is_behind, now);
         }
         self.grant(now);
-        let is_full =
-            self.health.is_stalled() || self.policy.as_ref().is_none_or(AdaptiveLimit::is_full);
+        if self.health.is_stalled() && !self.health.has_answered() {
+            self.try_another_kind(now);
+        }
+        let is_full = self.health.is_stalled() && self.health.has_answered()
+            || self.policy.as_ref().is_none_or(AdaptiveLimit::is_full);
         for at in 0..self.partitions.len() {
             if self.partitions[at].is_controlled {
                 self.control_queue(at, is_full, now);
@@ -112,7 +118,9 @@ impl<W: Wake> Slots<W> {
             if !is_idle && is_overdue && oldest_overdue.is_none_or(|(first, _)| since < first) {
                 oldest_overdue = Some((since, id));
             }
-            late += usize::from(!is_idle && call.is_late);
+            // Until anything is answered, a page may be why. A script's call may be a long poll.
+            late +=
+                usize::from(!is_idle && (call.is_late || kind.is_page && !health.has_answered()));
         }
         let is_trial = health.review_stall(oldest_overdue.is_some(), now);
         let trial = oldest_overdue.map(|(_, id)| id).filter(|_| is_trial);
@@ -127,6 +135,31 @@ impl<W: Wake> Slots<W> {
             self.weigh(id, Some(Weight::Working), Some(Weight::Idle));
         }
         late
+    }
+
+    /// Nothing has been answered yet, and all that runs may be long polls. One call of another kind
+    /// goes past the policy's limit, to find out.
+    fn try_another_kind(&mut self, now: Instant) {
+        let is_running = |call: &&Call<W>| matches!(call.state, State::Running(_));
+        let kinds: HashSet<_> = self
+            .calls
+            .iter()
+            .map(|it| it.1)
+            .filter(is_running)
+            .map(|call| call.claim.kind)
+            .collect();
+        let open = self
+            .partitions
+            .iter()
+            .filter(|it| it.running < it.limit && self.running < self.ceiling);
+        let mut waiters = open.flat_map(|partition| partition.line.values().copied());
+        if kinds.len() <= FEW_KINDS
+            && let Some(id) = waiters.find(|&id| !kinds.contains(&self.calls[id].claim.kind))
+            && let Some(waiter) = self.end_wait(id)
+        {
+            self.start(id, now);
+            waiter.wake(true);
+        }
     }
 
     fn control_queue(&mut self, at: usize, is_full: bool, now: Instant) {

@@ -1,5 +1,6 @@
 //! Trials of a lower limit, which show the base latency.
 
+use std::f64::consts::LN_2;
 use std::time::Instant;
 
 use super::{Bounds, MARGIN, Phase, STEP_DOWN, Search};
@@ -66,6 +67,7 @@ impl Search {
         }
         self.schedule.end_cut(!may_be_full);
 
+        let was_full = self.is_full;
         let over = high.worse_than(&self.base);
         self.is_full = over.is_over(MARGIN / 2.0, if self.is_full { 0.0 } else { 2.0 });
         let limit = self.checked * (self.margin + over.error / 2.0 - over.value).min(0.0).exp();
@@ -73,6 +75,11 @@ impl Search {
         // Where cheap pages queue behind dear ones, latency overstates how far over the limit was.
         let least =
             self.limit * (self.checked / self.limit).powf(if may_be_full { 0.0 } else { 0.35 });
+        if is_new_base && !was_full && !self.is_full && (self.checked as usize) < bounds.ceiling {
+            // The cut only held people up, so make up for it.
+            (self.limit, self.reference, self.based) = (self.checked, high, self.checked);
+            return self.try_step(Phase::Higher, LN_2, now);
+        }
         self.end_trial(limit.max(least), reason, now);
         if limit < least {
             self.schedule.hasten();

@@ -78,13 +78,21 @@ fn a_small_site_is_at_its_capacity_five_seconds_after_each_change() {
 }
 
 #[test]
+fn a_second_surge_is_met_as_quickly_as_the_first() {
+    let (calm, surge) = (phase(40.0, 0.5, 1.0), phase(15.0, 3.0, 1.0));
+    on_both(|overload| {
+        assert_holds(site(10, 0.1, Cycle, overload), &[calm, surge, calm, surge], 4)
+    });
+}
+
+#[test]
 fn sites_of_few_workers_hold() {
     on_both(|overload| {
         assert_holds(site(2, 0.002, Equal, overload), &SURGE, 1);
         // Chance alone tips two workers that thrash at half of their capacity, so the calm is calmer.
         let phases = [phase(10.0, 0.3, 1.0), SURGE[1], SURGE[2], SURGE[3]];
         assert_holds(site(2, 5.0, Exponential, overload), &phases, 4);
-        assert_holds(site(7, 0.7, Exponential, overload), &SURGE, 4);
+        assert_holds(site(7, 0.7, Exponential, overload), &SURGE, 8);
     });
 }
 
@@ -96,15 +104,15 @@ fn a_site_of_2000_workers_holds() {
 
 #[test]
 fn pages_of_very_mixed_cost_hold() {
-    on_both(|overload| assert_holds(site(16, 0.08, Mixed, overload), &SURGE, 2));
+    on_both(|overload| assert_holds(site(16, 0.08, Mixed, overload), &SURGE, 5));
 }
 
 #[test]
 fn a_fast_error_page_is_not_taken_for_health_or_for_overload() {
     on_both(|overload| {
-        assert_holds(Scenario { errors: 0.5, ..site(24, 0.2, Exponential, overload) }, &SURGE, 2)
+        assert_holds(Scenario { errors: 0.5, ..site(24, 0.2, Exponential, overload) }, &SURGE, 5)
     });
-    assert_holds(site(24, 0.2, Exponential, Refuse), &SURGE, 2);
+    assert_holds(site(24, 0.2, Exponential, Refuse), &SURGE, 5);
 }
 
 #[test]
@@ -114,8 +122,19 @@ fn a_cold_start_in_a_surge_finds_the_capacity_even_under_a_ceiling_that_is_too_h
             assert_holds(
                 Scenario { ceiling, ..site(12, 0.15, Exponential, overload) },
                 &SURGE[1..3],
-                4,
+                10,
             );
+        }
+    });
+}
+
+#[test]
+fn a_cold_start_in_a_tenfold_surge_recovers() {
+    let phases = [phase(7.0, 10.0, 1.0), phase(20.0, 10.0, 1.0)];
+    on_both(|overload| {
+        for seed in 0..4 {
+            let run = site(10, 0.1, Cycle, overload).run(&phases, seed);
+            assert!(run[1].delivered >= 0.9, "{overload:?}, seed {seed}: {run:.2?}");
         }
     });
 }
@@ -123,14 +142,14 @@ fn a_cold_start_in_a_surge_finds_the_capacity_even_under_a_ceiling_that_is_too_h
 #[test]
 fn two_hundred_long_polls_take_nothing_from_the_pages() {
     on_both(|overload| {
-        assert_holds(Scenario { polls: 200, ..site(12, 0.15, Exponential, overload) }, &SURGE, 3)
+        assert_holds(Scenario { polls: 200, ..site(12, 0.15, Exponential, overload) }, &SURGE, 8)
     });
 }
 
 #[test]
 fn a_page_that_hangs_takes_nothing_from_the_others() {
     on_both(|overload| {
-        assert_holds(Scenario { hangs: 0.1, ..site(12, 0.15, Exponential, overload) }, &SURGE, 3)
+        assert_holds(Scenario { hangs: 0.1, ..site(12, 0.15, Exponential, overload) }, &SURGE, 8)
     });
 }
 
@@ -152,7 +171,7 @@ fn a_surge_that_is_slight_or_tenfold_is_held_too() {
 
 #[test]
 fn a_site_that_fills_up_gradually_gives_most_of_what_it_has() {
-    assert_delivers(0.8, site(12, 0.15, Exponential, Taper), &SURGE, 4);
+    assert_delivers(0.8, site(12, 0.15, Exponential, Taper), &SURGE, 8);
 }
 
 #[test]
