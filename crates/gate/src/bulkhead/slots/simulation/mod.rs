@@ -186,6 +186,50 @@ fn three_gates_share_a_site() {
     });
 }
 
+/// The figures in the manual, on seeds that no other test uses.
+#[test]
+#[ignore = "takes minutes without --release"]
+fn sweep() {
+    let plain = |overload| site(20, 0.25, Exponential, overload);
+    for overload in [Backlog, Thrash] {
+        for (scenario, phases, seeds) in [
+            (site(2, 0.002, Exponential, overload), &SURGE[..4], 10),
+            (site(3, 5.0, Exponential, overload), &SURGE[..4], 40),
+            (plain(overload), &SURGE[..4], 40),
+            (site(2_000, 5.0, Exponential, overload), &SURGE[..4], 2),
+            (site(30, 0.1, Mixed, overload), &SURGE[..4], 10),
+            (Scenario { errors: 0.5, ..plain(overload) }, &SURGE[..4], 40),
+            (plain(overload), &SURGE[1..2], 40),
+            (Scenario { polls: 200, ..plain(overload) }, &SURGE[..4], 40),
+            (Scenario { hangs: 0.1, ..plain(overload) }, &SURGE[..4], 40),
+            (Scenario { nodes: 3, workers: 60, ..plain(overload) }, &SURGE[..4], 10),
+            (plain(if overload == Backlog { Taper } else { Refuse }), &SURGE[..4], 40),
+        ] {
+            let runs = (1_000..1_000 + seeds)
+                .flat_map(|seed| scenario.run(phases, seed).into_iter().zip(phases));
+            let shares: Vec<_> =
+                runs.filter(|(_, phase)| phase.load > 1.0).map(|it| it.0.delivered).collect();
+            let mean = shares.iter().sum::<f64>() / shares.len() as f64;
+            let low = shares.iter().filter(|&&share| share < 0.9).count();
+            println!(
+                "{mean:.2}, {low} of {} under 0.90, {} phases: {scenario:?}",
+                shares.len(),
+                phases.len()
+            );
+            assert!(mean > 0.8);
+        }
+    }
+    for scenario in
+        [site(3, 5.0, Exponential, Backlog), plain(Backlog), site(30, 0.1, Mixed, Backlog)]
+    {
+        let is_refused = |&seed: &u64| scenario.run(&[phase(30.0, 0.8, 1.0)], seed)[0].refused > 0;
+        println!(
+            "{} of 100 refused anyone at 0.8: {scenario:?}",
+            (1_000..1_100).filter(is_refused).count()
+        );
+    }
+}
+
 #[test]
 fn a_healthy_site_has_nobody_refused() {
     let sites = [
