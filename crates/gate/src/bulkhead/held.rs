@@ -208,8 +208,10 @@ fn outcome_of<E>(answer: &Answer<E>) -> Outcome {
     match response.extensions().get() {
         Some(Refusal::Timeout | Refusal::OriginFailed | Refusal::Unreachable) => Outcome::Failed,
         Some(_) => Outcome::Unknown,
+        None if is_outage(status) => Outcome::Failed,
+        // Such an answer is no measure of the service's work, and one client can cause many.
         None if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-            Outcome::Failed
+            Outcome::Unknown
         }
         None => Outcome::Answered,
     }

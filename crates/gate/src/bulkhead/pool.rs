@@ -126,8 +126,11 @@ impl Pool {
     }
 
     /// What its policy has found so far, if it is [`adaptive`](Self::adaptive).
+    #[expect(clippy::disallowed_methods, reason = "times a running call")]
     pub fn policy(&self) -> Option<AdaptiveLimit> {
-        self.slots().policy.clone()
+        let mut slots = self.slots();
+        slots.review(now());
+        slots.policy.clone()
     }
 
     pub(super) fn slots(&self) -> MutexGuard<'_, Slots<Waiter>> {

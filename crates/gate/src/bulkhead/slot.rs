@@ -110,6 +110,7 @@ impl<L: Deref<Target = Partition> + Clone> Slot<L> {
             let Some(call) = call.filter(|call| !call.is_wanted()) else { break };
             // Its client has left. Others go first, and a repeat can still take up its place.
             let partition = slot.partition.clone();
+            slot.outcome = Outcome::Deserted;
             drop(slot);
             call.wanted().await;
             (slot, place) = Self::enter(partition, Some(call), kind, Some(ticket))?;

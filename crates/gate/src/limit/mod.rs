@@ -20,8 +20,6 @@ pub(crate) const NOTICEABLE: f64 = 0.025;
 const RESOLUTION: f64 = 1e-4;
 /// This many failures in a row are an outage.
 const OUTAGE: u32 = 10;
-/// How long a limit that was found outlasts the crowd that needed it.
-const KEPT: Duration = Duration::from_secs(30);
 
 /// A policy that turns the latency and result of each call into a limit on calls at once.
 ///
@@ -76,7 +74,7 @@ pub struct Sample {
     pub latency: Duration,
     /// How many calls were running at its end, itself included.
     pub running: usize,
-    /// Whether it timed out, or the service answered that it was in trouble.
+    /// Whether it timed out, or was answered 502 to 504.
     pub failed: bool,
 }
 
@@ -134,8 +132,7 @@ impl AdaptiveLimit {
     /// Whether the service has shown that it can do no more. Until then a queue may be the limit's
     /// own fault, and nobody in it should be turned away.
     pub fn is_full(&self) -> bool {
-        self.limit() == self.bounds.ceiling
-            || self.outage_limit().is_some()
+        self.outage_limit().is_some()
             || match &self.state {
                 State::Watching(watch) => watch.most_used.is_some(),
                 State::Searching(search) => search.is_full(),
@@ -157,11 +154,19 @@ impl AdaptiveLimit {
     /// do. Tell it several times a second while there are any: a service that is slow, or
     /// has nearly stopped, ends too few calls to go by.
     pub fn review(&mut self, running: usize, is_late: bool, now: Instant) {
-        if let State::Watching(watch) = &mut self.state
-            && self.outage.is_none()
-            && let Some(search) = watch.review(running, is_late, self.bounds.ceiling, now)
-        {
-            self.state = State::Searching(search);
+        match &mut self.state {
+            State::Watching(watch) if self.outage.is_none() => {
+                if let Some(search) = watch.review(running, is_late, self.bounds.ceiling, now) {
+                    self.state = State::Searching(search);
+                }
+            }
+            // After a crowd, too few calls may come to end a round.
+            State::Searching(search)
+                if running < search.limit().div_ceil(2) && search.is_stale(now) =>
+            {
+                self.state = State::Watching(Watch::after(search, &Round::default()));
+            }
+            _ => {}
         }
     }
 
@@ -207,11 +212,7 @@ impl AdaptiveLimit {
             State::Searching(search) => {
                 let started = now.checked_sub(sample.latency).unwrap_or(now);
                 let idle = search.add(started, &point, self.bounds);
-                let is_over = |round: &Round| {
-                    let kept = KEPT.max(Duration::from_secs_f64(30.0 * round.seconds.mean()));
-                    !search.is_full() || now.duration_since(search.needed_at) > kept
-                };
-                if let Some(round) = idle.filter(is_over) {
+                if let Some(round) = idle.filter(|_| !search.is_full() || search.is_stale(now)) {
                     self.state = State::Watching(Watch::after(search, &round));
                 }
             }

@@ -83,6 +83,10 @@ fn a_limit_that_was_found_ends_half_a_minute_after_its_crowd() {
     let limits: Vec<_> = (0..700).map(|_| fed.call(2, |_| 100, false)).collect();
     assert!(limits[500] < 20 && limits[699] == 64, "{limits:?}");
     assert_eq!(fed.policy.reason(), Reason::Calm);
+
+    let mut silent = Fed::in_a_surge();
+    silent.policy.review(0, false, silent.now + Duration::from_secs(35));
+    assert_eq!(silent.policy.limit(), 64);
 }
 
 proptest! {

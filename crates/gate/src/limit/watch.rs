@@ -75,7 +75,10 @@ impl Watch {
         if is_failing {
             return self.overloaded(point, 1.25, Reason::Failures);
         }
-        if is_crowded && self.is_slow(slower, 3.0) {
+        // No trial can follow an observed cold start, and no bias makes a site seem this slow.
+        let is_collapsing =
+            self.is_observing && point.running > CROWD && slower.is_over(4.0 * SLOWER, 3.0);
+        if (is_crowded || is_collapsing) && self.is_slow(slower, 3.0) {
             return self.overloaded(point, slower.value.exp(), Reason::LatencyRose);
         }
         let is_in_doubt = is_crowded && slower.value > SLOWER && calls < 128.0;
@@ -83,7 +86,8 @@ impl Watch {
             return None;
         }
         self.recent = Round::default();
-        if !is_crowded && self.most_used.take().is_some() {
+        if point.running <= CROWD.max(1.5 * self.usual.running()) && self.most_used.take().is_some()
+        {
             (self.limit, self.reason) = (self.limit.max(FIRST_LIMIT), Reason::Calm);
         }
         if is_enforced && ceiling <= self.limit && recent.at_limit() > 0.9 && !self.is_cold() {
@@ -108,7 +112,12 @@ impl Watch {
         }
         let has_answers = self.usual.calls() + self.recent.calls() > 0.0;
         let is_strained = is_late || self.is_slow(self.recent.slower_than(&self.usual), 1.0);
-        if running < limit || is_strained && !(is_cold && has_answers) || self.most_used.is_some() {
+        let first = limit.min(FIRST_LIMIT / 2).max(limit / 4);
+        let is_searchable = is_cold && has_answers && !self.is_observing;
+        if running < if is_searchable { first } else { limit }
+            || is_strained && !(is_cold && has_answers)
+            || self.most_used.is_some()
+        {
             self.pressed_since = None;
             return None;
         }
@@ -122,9 +131,8 @@ impl Watch {
         if now.duration_since(*self.pressed_since.get_or_insert(now)).as_secs_f64() < pause {
             return None;
         }
-        if is_cold && has_answers && !self.is_observing {
+        if is_searchable {
             // With nothing to compare with, only a trial tells a slow site from a full one.
-            let first = limit.min(FIRST_LIMIT / 2).max(limit / 4);
             let reason = if first < limit { Reason::TryingLower } else { self.reason };
             return Some(Search::begin(first as f64, reason, Round::default(), now));
         }
@@ -156,7 +164,11 @@ impl Watch {
     /// grows slowly. Judging a few at a time would keep only those that were quick by chance.
     fn learn(&mut self, round: &Round) {
         let memory = MEMORY.max(20.0 * self.usual.running());
-        if self.is_cold() || round.running() <= self.usual.running().max(CROWD / 2.0) {
+        let is_learning = self.is_cold()
+            && !(self.is_observing
+                && round.slower_than(&self.usual).is_over(2.0 * SLOWER, 2.0)
+                && round.running() > CROWD / 2.0);
+        if is_learning || round.running() <= self.usual.running().max(CROWD / 2.0) {
             return self.usual.absorb(round, memory);
         }
         self.busier.absorb(round, f64::INFINITY);

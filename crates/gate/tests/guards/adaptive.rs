@@ -20,31 +20,54 @@ fn shared() -> Bulkhead {
     bulkhead
 }
 
-/// Five workers take 50 ms a call, and 250 people a second come for 20 s, after 5 calm ones. Gives
-/// how many of those who came in the last 10 s were answered within 3 s.
+/// Five workers take 50 ms for a page. After `calm` ms of 50 people a second, 250 a second come for
+/// 30 s, and leave after 3 s. Gives how many of those who came in the last 10 s got their page.
 #[expect(clippy::disallowed_methods, reason = "the clock is paused")]
-async fn surge(gate: Gate) -> usize {
+async fn surge_after(calm: u64, gate: Gate) -> usize {
     let workers = Arc::new(Semaphore::new(5));
-    let site = gate.layer(tower::service_fn(move |_| {
+    let site = gate.layer(tower::service_fn(move |request: Request<Body>| {
         let workers = Arc::clone(&workers);
         async move {
             let _worker = workers.acquire().await;
-            pass(50).await;
+            pass(if request.uri() == "/" { 50 } else { 1 }).await;
             Ok::<_, std::convert::Infallible>(http::Response::new(Body::empty()))
         }
     }));
     let (began, mut people) = (Instant::now(), Vec::new());
-    while began.elapsed() < ms(25_000) {
-        let visit = tokio::time::timeout(ms(3_000), site.clone().oneshot(anonymous("/")));
-        let visit = tokio::spawn(async { visit.await.is_ok_and(|it| it.unwrap().status() == 200) });
-        people.extend((began.elapsed() >= ms(15_000)).then_some(visit));
-        pass(if began.elapsed() < ms(5_000) { 20 } else { 4 }).await;
+    for person in (0..).take_while(|_| began.elapsed() < ms(calm + 30_000)) {
+        let (site, session) = (site.clone(), format!("p{person}"));
+        let visit = tokio::spawn(async move {
+            let page = tokio::time::timeout(ms(3_000), site.clone().oneshot(get(&session, "/")));
+            let is_served = page.await.is_ok_and(|it| it.unwrap().status() == 200);
+            if is_served && person % 3 == 0 {
+                tokio::spawn(site.oneshot(fetch(&session, "/style.css")));
+            }
+            is_served
+        });
+        people.extend((began.elapsed() >= ms(calm + 20_000)).then_some(visit));
+        pass(if began.elapsed() < ms(calm) { 20 } else { 4 }).await;
     }
     let mut served = 0;
     for person in people {
         served += usize::from(person.await.unwrap());
     }
     served
+}
+
+async fn surge(gate: Gate) -> usize {
+    surge_after(5_000, gate).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gate_that_has_seen_little_or_nothing_meets_a_surge_too() {
+    for calm in [0, 300] {
+        let gate = |observe| Gate::new(Repeats::new(), Bulkhead::adaptive()).observe(observe);
+        let served = surge_after(calm, gate(false)).await;
+        assert!(served > 900, "{served} after {calm} ms");
+        let observing = gate(true);
+        surge_after(calm, observing.clone()).await;
+        assert!(observing.stats().refused > 2_000, "{:?}", observing.stats());
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -67,7 +90,7 @@ async fn the_right_limit_serves_nobody_unless_its_queue_is_controlled() {
         Gate::new(Repeats::new(), bulkhead)
     };
     assert!(surge(gate(false)).await < 300);
-    assert!(surge(gate(true)).await > 950);
+    assert!(surge(gate(true)).await > 900);
 }
 
 #[tokio::test(start_paused = true)]

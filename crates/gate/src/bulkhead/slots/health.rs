@@ -26,6 +26,8 @@ struct History {
     answers: f64,
     mean: f64,
     slowest: f64,
+    /// The lowest that its mean has lately been, which leaves out any wait behind other kinds.
+    cost: f64,
     /// The shares of recent calls that were late, and that were idle.
     late: f64,
     idle: f64,
@@ -48,6 +50,8 @@ pub(super) struct Health {
     /// While nothing is answered: when to let one more call try, and the pause before that.
     stall: Option<(Instant, Duration)>,
     idle_when_well: usize,
+    /// The mean cost of recent calls, by their kinds.
+    cost: f64,
     /// Pages that hang, and when each may next be tried.
     hung: HashMap<Kind, Instant>,
 }
@@ -68,6 +72,7 @@ impl Health {
             late: 0.0,
             stall: None,
             idle_when_well: 0,
+            cost: 0.0,
             hung: HashMap::default(),
         }
     }
@@ -105,6 +110,11 @@ impl Health {
         if self.is_well() {
             self.idle_when_well = idle + idle / 8;
         }
+    }
+
+    /// Whether a kind costs so little, as a small file does, that its latency would only be noise.
+    pub fn is_negligible(&self, kind: Kind) -> bool {
+        self.known(kind).is_some_and(|history| 5.0 * history.cost < self.cost)
     }
 
     /// Whether a call has taken twice the mean of its kind. Fewer than half can, on a healthy site.
@@ -165,7 +175,13 @@ impl Health {
         history.answers = (history.answers + 1.0).min(32.0);
         fade(&mut history.mean, seconds, history.answers);
         history.slowest = seconds.max(history.slowest * 0.998);
+        history.cost = if history.answers <= 4.0 {
+            history.mean
+        } else {
+            history.mean.min(history.cost * 1.001)
+        };
         history.answered = Some(now);
+        let cost = history.cost;
         fade(&mut history.idle, 0.0, 4.0);
         if !was_late {
             fade(&mut history.late, 0.0, 8.0);
@@ -176,6 +192,7 @@ impl Health {
             let latest = self.witnesses[0].filter(|&(last, _)| last == kind).map(|it| it.1);
             self.witnesses[0] = Some((kind, latest.map_or(since, |latest| latest.max(since))));
         }
+        fade(&mut self.cost, cost, if self.answered.is_some() { 64.0 } else { 1.0 });
         (self.answered, self.stall) = (Some(now), None);
     }
 

@@ -137,6 +137,8 @@ pub(super) enum Outcome {
     Answered,
     Failed,
     Unknown,
+    /// Its turn came after its client had left, so it never ran.
+    Deserted,
 }
 
 #[derive(Debug, Default)]
@@ -323,7 +325,11 @@ impl<W: Wake> Slots<W> {
                 self.weigh(id, Some(weight), None);
                 let Claim { partition, is_observed, .. } = self.calls[id].claim;
                 self.partitions[partition].running -= 1;
-                self.finished += 1;
+                if outcome == Outcome::Deserted {
+                    self.partitions[partition].standing.take_back_turn();
+                } else {
+                    self.finished += 1;
+                }
                 if is_observed {
                     self.partitions[partition].standing.serve();
                 }

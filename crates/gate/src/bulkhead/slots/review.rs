@@ -20,7 +20,9 @@ impl<W: Wake> Slots<W> {
         let is_studied = self.finds_idle_calls();
         let (call, health) = (&mut self.calls[id], &mut self.health);
         let State::Running(weight) = call.state else { return };
-        if std::mem::replace(&mut call.is_judged, true) || outcome == Outcome::Unknown {
+        if std::mem::replace(&mut call.is_judged, true)
+            || !matches!(outcome, Outcome::Answered | Outcome::Failed)
+        {
             return;
         }
         let Claim { partition, kind, is_observed, .. } = call.claim;
@@ -45,6 +47,9 @@ impl<W: Wake> Slots<W> {
         }
         if !failed {
             health.note_answer(kind, call.since, call.is_late, now);
+            if health.is_negligible(kind) {
+                return;
+            }
         }
         if let Some(policy) = &mut self.policy {
             let running = self.working + usize::from(is_idle);
@@ -124,7 +129,8 @@ impl<W: Wake> Slots<W> {
         }
         let is_trial = health.review_stall(oldest_overdue.is_some(), now);
         let trial = oldest_overdue.map(|(_, id)| id).filter(|_| is_trial);
-        let limit = self.policy.as_ref().map_or(usize::MAX, AdaptiveLimit::limit);
+        let limit =
+            self.policy.as_ref().map_or(usize::MAX, |it| it.limit().min(self.ceiling.div_ceil(2)));
         health.review_hung(idle_pages.into_iter().filter(|it| it.1 >= limit).map(|it| it.0), now);
         for (id, from, to) in changes {
             self.weigh(id, Some(from), Some(to));

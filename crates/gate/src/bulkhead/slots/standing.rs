@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 const PERIODS: u32 = 3;
 /// How many may wait in a standing queue even when none has been served.
 const LEAST_LENGTH: u64 = 4;
+const MANY_GAVE_UP: u64 = 25;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Standing {
@@ -47,6 +48,10 @@ impl Standing {
         self.served += u64::from(self.since.is_some());
     }
 
+    pub fn take_back_turn(&mut self) {
+        self.served = self.served.saturating_sub(1).max(self.served_before_period);
+    }
+
     pub fn refuse(&mut self) {
         self.quiet_periods = self.quiet_periods.map(|_| 0);
     }
@@ -67,7 +72,9 @@ impl Standing {
         self.periods_full = if is_full { self.periods_full.saturating_add(periods) } else { 0 };
         // A queue that grows slowly may be left over from a limit that was too low.
         let is_steep = self.arrived * 4 > self.served * 7;
-        let is_sure = self.periods_full > PERIODS || is_full && is_steep;
+        // Whatever the cause, a wait that many give up on helps nobody.
+        let is_deserted = self.backlog().saturating_sub(queued as u64) > MANY_GAVE_UP;
+        let is_sure = self.periods_full > PERIODS || is_full && is_steep || is_deserted;
         let patience = if is_sure { PERIODS } else { 4 * PERIODS };
         match self.quiet_periods {
             None if queued == 0 => *self = Self::default(),

@@ -22,6 +22,8 @@ const STEP_DOWN: f64 = 0.5;
 const STEP_UP: f64 = 0.35;
 /// A limit that has been steered this far is checked by a trial.
 const DRIFT: f64 = 0.3;
+/// The seconds for which a limit outlasts the crowd that needed it, unless calls are slow.
+const KEPT: f64 = 30.0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Search {
@@ -29,7 +31,7 @@ pub(super) struct Search {
     /// Calls that the site's load did not slow. Empty until there are any.
     pub base: Round,
     /// When the limit was last in use.
-    pub needed_at: Instant,
+    needed_at: Instant,
     /// Not rounded, so that small corrections add up.
     limit: f64,
     /// The limit before this trial, or the one that the last trial left.
@@ -101,6 +103,12 @@ impl Search {
     /// During a routine cut, a queue is the cut's own doing.
     pub fn is_full(&self) -> bool {
         self.is_full && self.phase != Phase::Lower
+    }
+
+    /// Whether the crowd that needed this limit is long gone.
+    pub fn is_stale(&self, now: Instant) -> bool {
+        let kept = KEPT.max(100.0 * self.base.seconds.mean().max(self.round.seconds.mean()));
+        now.saturating_duration_since(self.needed_at).as_secs_f64() > kept
     }
 
     /// Gives a round in which the limit was not needed.
