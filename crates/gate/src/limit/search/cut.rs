@@ -88,8 +88,12 @@ impl Search {
     }
 
     fn descend(&mut self, excess: Estimate, now: Instant) {
-        let step =
-            if self.has_base() { (excess.value - 2.0 * MARGIN).clamp(STEP_DOWN, 1.2) } else { 1.0 };
+        let blind = if self.limit > 16.0 { 1.0 } else { STEP_DOWN };
+        let step = if self.has_base() {
+            (excess.value - 2.0 * MARGIN).clamp(STEP_DOWN, 1.2)
+        } else {
+            blind
+        };
         self.reference = self.round;
         self.try_step(Phase::Descending, -step, now);
     }

@@ -22,6 +22,8 @@ const STEP_DOWN: f64 = 0.5;
 const STEP_UP: f64 = 0.35;
 /// A limit that has been steered this far is checked by a trial.
 const DRIFT: f64 = 0.3;
+/// Fewer calls at once than this slow no site by much.
+const FEW: f64 = 10.0;
 /// The seconds for which a limit outlasts the crowd that needed it, unless calls are slow.
 const KEPT: f64 = 30.0;
 
@@ -41,6 +43,7 @@ pub(super) struct Search {
     /// Whether the site was last seen to slow with each further call.
     is_full: bool,
     has_raised_in_vain: bool,
+    has_leapt: bool,
     margin: f64,
     /// Grows with each false alarm, on a site whose latency wanders by itself.
     caution: f64,
@@ -85,6 +88,7 @@ impl Search {
             based: limit,
             is_full: false,
             has_raised_in_vain: false,
+            has_leapt: false,
             margin: MARGIN,
             caution: 1.0,
             phase: Phase::Measuring,
@@ -125,6 +129,16 @@ impl Search {
             return None;
         }
         if self.round.at_limit() < 0.5 && self.phase != Phase::Higher {
+            if self.base.calls() == 0.0 && self.round.running() >= FEW {
+                // Something else holds the crowd back, and the site may still be over full.
+                self.jump(
+                    Phase::Measuring,
+                    self.round.running().min(self.limit / 1.25),
+                    self.reason,
+                    now,
+                );
+                return None;
+            }
             self.limit = self.limit.max(self.checked);
             self.steer_on();
             return Some(std::mem::take(&mut self.round));
@@ -169,7 +183,8 @@ impl Search {
         } else if self.is_full && (self.schedule.is_cut_due() || may_have_sped_up) {
             self.try_step(Phase::Lower, -STEP_DOWN, now);
         } else if may_raise && (!self.is_full || self.schedule.is_due()) {
-            self.try_step(Phase::Higher, STEP_UP, now);
+            let step = self.routine_step();
+            self.try_step(Phase::Higher, step, now);
         }
     }
 

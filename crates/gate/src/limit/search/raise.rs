@@ -11,16 +11,34 @@ const WIDEST_MARGIN: f64 = 2.0;
 /// Slots are worth a wider margin if throughput follows them by this share.
 const WORTH: f64 = 0.1;
 
+/// To three times the limit.
+const LEAP: f64 = 1.1;
+/// A mean latency that nobody minds, in seconds.
+const QUICK: f64 = 0.1;
+
 impl Search {
+    /// A site can gain too little from each step for a trial to show, and yet much from many. So
+    /// where the latency would not matter, one long step is tried, and kept unless it does harm.
+    pub(super) fn routine_step(&mut self) -> f64 {
+        let leaps =
+            self.is_full && !self.has_leapt && self.reference.seconds.mean() * LEAP.exp() < QUICK;
+        self.has_leapt |= leaps;
+        if leaps { LEAP } else { STEP_UP }
+    }
+
     pub(super) fn judge_raise(&mut self, now: Instant, bounds: Bounds) {
         let (low, high) = (self.reference, self.round);
         let step = (self.limit / self.checked).ln();
         let (excess, rise) = (high.worse_than(&self.base), high.worse_than(&low));
         let (over, gain) = (excess.less(self.margin), high.gain_over(&low, bounds.nodes));
 
+        let is_leap = self.has_leapt && step > LN_2 + 0.05;
+        let worth = if is_leap { -WORTH } else { WORTH };
+        let is_worth = if is_leap { gain.value > -WORTH / 2.0 } else { gain.is_over(WORTH, 2.5) };
+
         // Whatever overturns the last finding needs more calls behind it.
         let looks_flat = over.negated().is_over(0.0, 1.0) && rise.value < step / 3.0;
-        let looks_useless = over.is_over(0.0, 1.0) && gain.less(WORTH).negated().is_over(0.0, 0.5);
+        let looks_useless = over.is_over(0.0, 1.0) && gain.less(worth).negated().is_over(0.0, 0.5);
         let length = match (looks_flat || looks_useless, looks_useless == self.is_full) {
             (true, true) => 0.0,
             (true, false) => 0.5,
@@ -32,7 +50,7 @@ impl Search {
 
         let fails_more = high.fails_more_than(&low).is_over(0.02, 2.0);
         let is_used = high.at_limit() > 0.5 || fails_more;
-        let pays = is_used && gain.is_over(WORTH, 2.5) && !fails_more;
+        let pays = is_used && is_worth && !fails_more;
         // Where others share the site, one node's step moves its latency too little to go by.
         let has_room = !fails_more
             && rise.value < (high.running() / low.running()).ln().min(step) / 2.5
@@ -49,12 +67,15 @@ impl Search {
         self.is_full = self.has_raised_in_vain && (self.is_full || is_shown);
 
         if is_used && !has_room && !pays {
-            self.margin = (self.margin * 0.85).max(MARGIN);
+            if gain.negated().is_over(WORTH, 0.5) {
+                self.margin = (self.margin * 0.8).max(MARGIN);
+            }
             if over.negated().is_over(0.0, 0.5) {
                 // The site is full, though latency is within its margin.
                 self.schedule.doubt_base();
             }
-            let limit = self.limit * (-over.value).min(-step / 2.0).exp();
+            let limit =
+                self.limit * (-over.value).min(if is_leap { -step } else { -step / 2.0 }).exp();
             self.end_trial(limit.max(self.checked), Reason::Full, now);
         } else if is_used && self.limit() < bounds.ceiling {
             self.reference = high;
