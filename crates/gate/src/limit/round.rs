@@ -40,6 +40,11 @@ impl Moments {
         self.sum / self.count.max(1.0)
     }
 
+    /// The mean with each value as its own weight, which for latencies is that of the calls running.
+    pub fn weighted_mean(&self) -> f64 {
+        if self.sum > 0.0 { self.squares / self.sum } else { 0.0 }
+    }
+
     pub fn variance(&self) -> f64 {
         (self.squares / self.count.max(1.0) - self.mean().powi(2)).max(0.0)
     }
@@ -106,7 +111,7 @@ impl Round {
     pub fn trials(&self, base: &Self) -> f64 {
         let calls = base.enough().max(2.0 * self.running());
         // How long the calls last that fill the site. Its latency wanders on that scale.
-        let seconds = (base.seconds.squares / base.seconds.sum).max(0.7);
+        let seconds = base.seconds.weighted_mean().max(0.7);
         (self.levels.count.max(self.calls() / 2.0) / calls)
             .min(self.length().as_secs_f64() / seconds)
     }

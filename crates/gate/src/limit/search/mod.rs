@@ -66,6 +66,8 @@ enum Phase {
     /// One routine cut, in case the base is too high.
     Lower,
     Higher,
+    /// One long step up.
+    Leap,
 }
 
 /// What a search knows of its surroundings.
@@ -128,7 +130,7 @@ impl Search {
         if point.level.is_none() || !self.round.has(calls, Duration::from_millis(50)) {
             return None;
         }
-        if self.round.at_limit() < 0.5 && self.phase != Phase::Higher {
+        if self.round.at_limit() < 0.5 && !matches!(self.phase, Phase::Higher | Phase::Leap) {
             if self.base.calls() == 0.0 && self.round.running() >= FEW {
                 // Something else holds the crowd back, and the site may still be over full.
                 self.jump(
@@ -148,7 +150,7 @@ impl Search {
             Phase::Steering => self.steer(now, bounds),
             Phase::Measuring => self.judge_change(now),
             Phase::Descending | Phase::Lower => self.judge_cut(now, bounds),
-            Phase::Higher => self.judge_raise(now, bounds),
+            Phase::Higher | Phase::Leap => self.judge_raise(now, bounds),
         }
         self.limit = self.limit.clamp(1.0, bounds.ceiling as f64);
         None
@@ -183,8 +185,7 @@ impl Search {
         } else if self.is_full && (self.schedule.is_cut_due() || may_have_sped_up) {
             self.try_step(Phase::Lower, -STEP_DOWN, now);
         } else if may_raise && (!self.is_full || self.schedule.is_due()) {
-            let step = self.routine_step();
-            self.try_step(Phase::Higher, step, now);
+            self.try_higher(now);
         }
     }
 
@@ -197,7 +198,7 @@ impl Search {
     fn try_step(&mut self, phase: Phase, step: f64, now: Instant) {
         let (from, scaled) = (self.limit() as f64, self.limit * step.exp());
         self.checked = self.limit;
-        if phase == Phase::Higher {
+        if step > 0.0 {
             self.jump(phase, scaled.max(from + 1.0), Reason::TryingHigher, now);
         } else {
             self.jump(phase, scaled.min(from - 1.0).max(1.0), Reason::TryingLower, now);

@@ -19,11 +19,14 @@ const QUICK: f64 = 0.1;
 impl Search {
     /// A site can gain too little from each step for a trial to show, and yet much from many. So
     /// where the latency would not matter, one long step is tried, and kept unless it does harm.
-    pub(super) fn routine_step(&mut self) -> f64 {
-        let leaps =
-            self.is_full && !self.has_leapt && self.reference.seconds.mean() * LEAP.exp() < QUICK;
-        self.has_leapt |= leaps;
-        if leaps { LEAP } else { STEP_UP }
+    pub(super) fn try_higher(&mut self, now: Instant) {
+        let seconds = self.reference.seconds;
+        let is_quick = seconds.mean().max(seconds.weighted_mean() / 6.0) * LEAP.exp() < QUICK;
+        if self.is_full && is_quick && !std::mem::replace(&mut self.has_leapt, true) {
+            self.try_step(Phase::Leap, LEAP, now);
+        } else {
+            self.try_step(Phase::Higher, STEP_UP, now);
+        }
     }
 
     pub(super) fn judge_raise(&mut self, now: Instant, bounds: Bounds) {
@@ -32,9 +35,13 @@ impl Search {
         let (excess, rise) = (high.worse_than(&self.base), high.worse_than(&low));
         let (over, gain) = (excess.less(self.margin), high.gain_over(&low, bounds.nodes));
 
-        let is_leap = self.has_leapt && step > LN_2 + 0.05;
+        let is_leap = self.phase == Phase::Leap;
         let worth = if is_leap { -WORTH } else { WORTH };
-        let is_worth = if is_leap { gain.value > -WORTH / 2.0 } else { gain.is_over(WORTH, 2.5) };
+        let is_worth = if is_leap {
+            gain.value > -WORTH / 2.0 && rise.value < step
+        } else {
+            gain.is_over(WORTH, 2.5)
+        };
 
         // Whatever overturns the last finding needs more calls behind it.
         let looks_flat = over.negated().is_over(0.0, 1.0) && rise.value < step / 3.0;
