@@ -141,6 +141,9 @@ impl Search {
                 );
                 return None;
             }
+            if self.base.calls() == 0.0 {
+                self.base = self.round;
+            }
             self.limit = self.limit.max(self.checked);
             self.steer_on();
             return Some(std::mem::take(&mut self.round));

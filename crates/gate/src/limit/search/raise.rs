@@ -43,6 +43,9 @@ impl Search {
             gain.is_over(WORTH, 2.5)
         };
 
+        // People leave if pages that already take a second get much slower.
+        let widest = if high.seconds.weighted_mean() > 1.0 { LN_2 } else { WIDEST_MARGIN };
+
         // Whatever overturns the last finding needs more calls behind it.
         let looks_flat = over.negated().is_over(0.0, 1.0) && rise.value < step / 3.0;
         let looks_useless = over.is_over(0.0, 1.0) && gain.less(worth).negated().is_over(0.0, 0.5);
@@ -57,7 +60,7 @@ impl Search {
 
         let fails_more = high.fails_more_than(&low).is_over(0.02, 2.0);
         let is_used = high.at_limit() > 0.5 || fails_more;
-        let pays = is_used && is_worth && !fails_more;
+        let pays = is_used && is_worth && excess.value < widest && !fails_more;
         // Where others share the site, one node's step moves its latency too little to go by.
         let has_room = !fails_more
             && rise.value < (high.running() / low.running()).ln().min(step) / 2.5
@@ -65,7 +68,7 @@ impl Search {
         if has_room && excess.is_over(0.0, 1.5) && rise.value + 2.0 * rise.error < step {
             self.base.absorb(&high, self.base.enough());
         } else if pays {
-            self.margin = excess.value.clamp(self.margin, WIDEST_MARGIN);
+            self.margin = excess.value.max(self.margin);
         }
         // Nobody is turned away on a single result that chance could give.
         let is_shown =
