@@ -12,7 +12,15 @@ impl Search {
     pub(super) fn judge_change(&mut self, now: Instant) {
         let excess = self.round.worse_than(&self.base);
         let (over, is_wide) = (excess.less(self.margin), self.margin > 2.0 * MARGIN);
-        if (is_wide || !over.is_over(0.7, 3.0)) && !self.round.is_enough(&self.base, 0.4) {
+        // Where a few pages cost most, chance alone fills the site for as long as they take. A cut
+        // would then leave them every slot.
+        let is_lumpy = self.base.seconds.weighted_mean() > 8.0 * self.base.seconds.mean();
+        let length = match (is_lumpy, !is_wide && over.is_over(0.7, 3.0)) {
+            (true, _) => 3.0,
+            (false, true) => 0.0,
+            (false, false) => 0.4,
+        };
+        if !self.round.is_enough(&self.base, length) {
             return;
         }
         if is_wide {
