@@ -119,7 +119,10 @@ fn the_longest_idle_make_way_and_no_request_is_cut_off() {
 
         assert_healthy(&rig, "/");
         assert!(is_closed(&mut crowd[0]));
-        assert_eq!(crowd[CROWD - 1].request("GET /", "").read().subject(), "200");
+        // One that was answered while the listener was full has rightly been told to close.
+        if !sends_a_request {
+            assert_eq!(crowd[CROWD - 1].request("GET /", "").read().subject(), "200");
+        }
         rig.origin.release();
         for wire in [
             &mut running,
