@@ -3,24 +3,30 @@
 //! Partitions share one ceiling, and under it the limit that a policy finds. After every change, no
 //! call waits that could be running.
 
+mod call;
 mod health;
+mod partition;
 mod review;
+mod session;
 #[cfg(test)]
 mod simulation;
 mod standing;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use slab::Slab;
 
+use self::call::{Call, State, Weight};
+pub(super) use self::call::{Claim, Outcome};
 use self::health::Health;
+use self::partition::Partition;
 pub(super) use self::review::REVIEW_EVERY;
-use self::standing::Standing;
+pub(super) use self::session::PerSession;
+use self::session::Session;
 use super::Load;
 use super::kind::Kind;
 use crate::limit::AdaptiveLimit;
@@ -61,120 +67,12 @@ pub(super) struct Slots<W> {
     sequence: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum PerSession {
-    /// The most calls that one session may run.
-    Cap(usize),
-    /// How many calls of one session the service works on while others wait.
-    Share(usize),
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Partition {
-    pub limit: usize,
-    pub queue: usize,
-    /// Whether a standing queue is cut short.
-    is_controlled: bool,
-    /// Its calls count against its own limit alone.
-    pub is_apart: bool,
-    pub running: usize,
-    pub peak: usize,
-    /// Set when the partition's bulkhead is gone, so that its place can be reused.
-    pub is_vacant: bool,
-    line: BTreeMap<Ticket, CallId>,
-    /// Those who wait only for their own session, and so hold up nobody else.
-    parked: BTreeMap<Ticket, CallId>,
-    standing: Standing,
-    /// The mean latency of its last few calls, in seconds.
-    service_time: f64,
-    last_grant: u64,
-}
-
-/// A call that asks for a slot.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Claim {
-    pub partition: PartitionId,
-    pub session: Option<Visitor>,
-    pub kind: Kind,
-    /// It runs whatever the limits are.
-    pub is_observed: bool,
-}
-
-#[derive(Debug)]
-struct Call<W> {
-    claim: Claim,
-    /// When it began to wait, or to run.
-    since: Instant,
-    state: State<W>,
-    /// Whether there is nothing more to learn from how long it takes.
-    is_judged: bool,
-    is_late: bool,
-}
-
-#[derive(Debug)]
-enum State<W> {
-    Waiting(Ticket, W),
-    Refused,
-    Running(Weight),
-}
-
-/// What a running call counts against.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Weight {
-    /// Everything.
-    Working,
-    /// The limits that were set. The service only holds it open.
-    Idle,
-    /// The same, since it goes at its client's pace.
-    Transfer,
-    /// Its partition's limit.
-    Apart,
-}
-
-/// What a call's end says about the service.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Outcome {
-    Answered,
-    Failed,
-    Unknown,
-    /// Its turn came after its client had left, so it never ran.
-    Deserted,
-}
-
-#[derive(Debug, Default)]
-struct Session {
-    running: usize,
-    working: usize,
-    waiting: usize,
-    parked: Vec<(PartitionId, Ticket)>,
-}
-
 /// What a new call would meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Outlook {
     Run,
     Wait,
     Refuse,
-}
-
-impl Partition {
-    pub(super) fn queued(&self) -> usize {
-        self.line.len() + self.parked.len()
-    }
-
-    pub(super) fn is_standing(&self) -> bool {
-        self.standing.is_standing()
-    }
-
-    pub(super) fn control(&mut self, is_controlled: bool) {
-        if std::mem::replace(&mut self.is_controlled, is_controlled) != is_controlled {
-            self.standing = Standing::default();
-        }
-    }
-
-    fn is_full(&self, queued: usize) -> bool {
-        queued >= self.queue || self.standing.is_too_long(queued)
-    }
 }
 
 impl<W: Wake> Slots<W> {
@@ -282,8 +180,7 @@ impl<W: Wake> Slots<W> {
         }
         let partition = claim.partition;
         let state = State::Waiting(ticket, waiter());
-        let id =
-            self.calls.insert(Call { claim, since: now, state, is_judged: false, is_late: false });
+        let id = self.calls.insert(Call::new(claim, state, now));
         if !self.park(id, ticket) {
             self.partitions[partition].line.insert(ticket, id);
             self.partitions[partition].standing.arrive(now);
@@ -314,15 +211,15 @@ impl<W: Wake> Slots<W> {
 
     /// Gives up a place in the queue, or a slot.
     pub(super) fn leave(&mut self, id: CallId, outcome: Outcome, now: Instant) {
-        if matches!(self.calls[id].state, State::Running(_)) {
+        if self.calls[id].weight().is_some() {
             self.review(now);
         }
         match self.calls[id].state {
             State::Waiting(..) => drop(self.end_wait(id)),
             State::Refused => {}
-            State::Running(weight) => {
+            State::Running(_) => {
                 self.judge(id, outcome, now);
-                self.weigh(id, Some(weight), None);
+                self.weigh(id, None);
                 let Claim { partition, is_observed, .. } = self.calls[id].claim;
                 self.partitions[partition].running -= 1;
                 if outcome == Outcome::Deserted {
@@ -342,8 +239,8 @@ impl<W: Wake> Slots<W> {
     /// Says that a running call goes at its client's pace from now on.
     pub(super) fn follow_client(&mut self, id: CallId, now: Instant) {
         self.calls[id].is_judged = true;
-        if let State::Running(weight @ (Weight::Working | Weight::Idle)) = self.calls[id].state {
-            self.weigh(id, Some(weight), Some(Weight::Transfer));
+        if let Some(Weight::Working | Weight::Idle) = self.calls[id].weight() {
+            self.weigh(id, Some(Weight::Transfer));
             self.grant(now);
         }
     }
@@ -378,24 +275,8 @@ impl<W: Wake> Slots<W> {
         self.excess(partition).is_none()
     }
 
-    fn has_its_share(&self, session: &Session) -> bool {
-        match self.per_session {
-            PerSession::Cap(most) => session.running >= most,
-            PerSession::Share(most) => session.working >= most,
-        }
-    }
-
-    /// Whether a session may have a free slot beyond its share. It never gets the last tenth of a
-    /// ceiling, since a slot cannot be taken back for whoever comes next.
-    fn can_lend(&self) -> bool {
-        matches!(self.per_session, PerSession::Share(_))
-            && self.running < self.ceiling.saturating_sub((self.ceiling / 10).max(1))
-    }
-
     fn start_new(&mut self, claim: Claim, now: Instant) -> CallId {
-        let call =
-            Call { claim, since: now, state: State::Refused, is_judged: false, is_late: false };
-        let id = self.calls.insert(call);
+        let id = self.calls.insert(Call::new(claim, State::Refused, now));
         self.start(id, now);
         id
     }
@@ -413,12 +294,13 @@ impl<W: Wake> Slots<W> {
             false => Weight::Working,
         };
         self.calls[id].since = now;
-        self.weigh(id, None, Some(weight));
+        self.weigh(id, Some(weight));
     }
 
-    /// Moves a call from one weight to another in every count. `None` is not running.
-    fn weigh(&mut self, id: CallId, from: Option<Weight>, to: Option<Weight>) {
+    /// Moves a call to another weight in every count. `None` is not running.
+    fn weigh(&mut self, id: CallId, to: Option<Weight>) {
         let call = &mut self.calls[id];
+        let from = call.weight();
         call.state = to.map_or(State::Refused, State::Running);
         let runs = |weight| usize::from(!matches!(weight, None | Some(Weight::Apart)));
         let works = |weight| usize::from(weight == Some(Weight::Working));
@@ -488,34 +370,6 @@ impl<W: Wake> Slots<W> {
             }
             // Its wait for others is over.
             self.calls[id].since = now;
-        }
-    }
-
-    fn next_to_borrow(&self) -> Option<CallId> {
-        let partitions = self.partitions.iter().filter(|it| self.can_lend() && self.has_room(it));
-        partitions.filter_map(|partition| partition.parked.first_key_value()).min().map(|it| *it.1)
-    }
-
-    /// Sets a waiter aside if its session has its share.
-    fn park(&mut self, id: CallId, ticket: Ticket) -> bool {
-        let Claim { partition, session: Some(visitor), .. } = &self.calls[id].claim else {
-            return false;
-        };
-        let must_park = !self.partitions[*partition].is_apart
-            && self.sessions.get(visitor).is_some_and(|session| self.has_its_share(session));
-        if must_park && let Some(session) = self.sessions.get_mut(visitor) {
-            session.parked.push((*partition, ticket));
-            self.partitions[*partition].parked.insert(ticket, id);
-        }
-        must_park
-    }
-}
-
-impl Session {
-    fn unpark(&mut self, partitions: &mut [Partition]) {
-        for (id, ticket) in self.parked.drain(..) {
-            let partition = &mut partitions[id];
-            partition.line.extend(partition.parked.remove_entry(&ticket));
         }
     }
 }

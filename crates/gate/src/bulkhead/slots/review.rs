@@ -115,7 +115,7 @@ impl<W: Wake> Slots<W> {
                 health.note_idle(kind, since);
             }
             if is_idle != was_idle {
-                changes.push((id, weight, if is_idle { Weight::Idle } else { Weight::Working }));
+                changes.push((id, if is_idle { Weight::Idle } else { Weight::Working }));
             }
             if is_idle && kind.is_page {
                 *idle_pages.entry(kind).or_default() += 1;
@@ -132,13 +132,13 @@ impl<W: Wake> Slots<W> {
         let limit =
             self.policy.as_ref().map_or(usize::MAX, |it| it.limit().min(self.ceiling.div_ceil(2)));
         health.review_hung(idle_pages.into_iter().filter(|it| it.1 >= limit).map(|it| it.0), now);
-        for (id, from, to) in changes {
-            self.weigh(id, Some(from), Some(to));
+        for (id, to) in changes {
+            self.weigh(id, Some(to));
         }
         if let Some(id) = trial {
             // It is only taken for idle, so its end says nothing of its kind.
             self.calls[id].is_judged = true;
-            self.weigh(id, Some(Weight::Working), Some(Weight::Idle));
+            self.weigh(id, Some(Weight::Idle));
         }
         late
     }
@@ -146,7 +146,7 @@ impl<W: Wake> Slots<W> {
     /// Nothing has been answered yet, and all that runs may be long polls. One call of another kind
     /// goes past the policy's limit, to find out.
     fn try_another_kind(&mut self, now: Instant) {
-        let is_running = |call: &&Call<W>| matches!(call.state, State::Running(_));
+        let is_running = |call: &&Call<W>| call.weight().is_some();
         let kinds: HashSet<_> = self
             .calls
             .iter()
