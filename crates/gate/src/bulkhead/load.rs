@@ -1,7 +1,5 @@
 //! How hard a pool is pressed.
 
-use std::time::Duration;
-
 /// A [`Pool`](super::Pool) at one moment, over all of its bulkheads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -12,8 +10,6 @@ pub struct Load {
     pub running: usize,
     /// The calls that wait for a slot.
     pub queued: usize,
-    /// How long the first of them has waited.
-    pub wait: Duration,
     /// Whether a queue has stood for so long that waits are cut short.
     pub is_standing: bool,
     /// Calls that have ended, since the start.

@@ -15,7 +15,7 @@ mod standing;
 mod tests;
 
 use std::collections::hash_map::Entry;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use foldhash::HashMap;
 use slab::Slab;
@@ -118,13 +118,10 @@ impl<W: Wake> Slots<W> {
 
     pub(super) fn load(&mut self, now: Instant) -> Load {
         self.review(now);
-        let firsts = self.partitions.iter().filter_map(|it| it.line.first_key_value());
-        let since = firsts.map(|(_, &id)| self.calls[id].since).min();
         Load {
             limit: self.limit(),
             running: if self.found_limit() < self.ceiling { self.working } else { self.running },
             queued: self.partitions.iter().map(|partition| partition.line.len()).sum(),
-            wait: since.map_or(Duration::ZERO, |since| now.duration_since(since)),
             is_standing: self.partitions.iter().any(Partition::is_standing),
             finished: self.finished,
             refused: self.refused,

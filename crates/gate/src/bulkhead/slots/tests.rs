@@ -1,5 +1,7 @@
 #![expect(clippy::disallowed_methods, reason = "any instant will do to count from")]
 
+use std::time::Duration;
+
 use proptest::prelude::*;
 
 use super::*;
